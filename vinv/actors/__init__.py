@@ -1,0 +1,1 @@
+"""The supervision tree, and one thin shell per actor."""

@@ -1,0 +1,1 @@
+"""The SQLite stores. All of vinv's own SQL is here."""

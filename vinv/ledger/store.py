@@ -1,0 +1,112 @@
+"""Opening a versioned SQLite store: migrations, and refusing what must not be overwritten."""
+
+import sqlite3
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import aiosqlite
+
+from vinv.messages.errors import VinvError
+
+BUSY_TIMEOUT_S = 10
+
+
+@dataclass(frozen=True)
+class Schema:
+    """`migrations[n]` takes a store from version n to n + 1. Released ones never change."""
+
+    migrations: tuple[str, ...]
+    loss: str  # what starting afresh costs the user
+
+    @property
+    def version(self) -> int:
+        return len(self.migrations)
+
+
+@asynccontextmanager
+async def writing(path: Path, schema: Schema) -> AsyncIterator[aiosqlite.Connection]:
+    """The store's one writer, in autocommit mode; group writes with `transaction`."""
+    with _explained(path, schema):
+        migrate(path, schema)
+        async with aiosqlite.connect(path, isolation_level=None, timeout=BUSY_TIMEOUT_S) as db:
+            await db.execute("PRAGMA synchronous = NORMAL")
+            yield db
+
+
+@asynccontextmanager
+async def transaction(db: aiosqlite.Connection) -> AsyncIterator[None]:
+    await db.execute("BEGIN IMMEDIATE")
+    try:
+        yield
+    except Exception:
+        await db.rollback()
+        raise
+    await db.commit()
+
+
+@contextmanager
+def reading(path: Path, schema: Schema) -> Iterator[sqlite3.Connection]:
+    """A read-only view at today's version. A store that does not exist yet reads as empty."""
+    with _explained(path, schema), closing(_read_only(path)) as db:
+        version = _version(db, path, schema)
+        if version == schema.version:
+            yield db
+            return
+        with closing(sqlite3.connect(":memory:")) as upgraded:
+            db.backup(upgraded)
+            _upgrade(upgraded, schema, version)
+            yield upgraded
+
+
+def migrate(path: Path, schema: Schema) -> None:
+    """Create or upgrade the store. Each step commits whole, so a kill leaves a valid version."""
+    with _explained(path, schema), closing(sqlite3.connect(path, timeout=BUSY_TIMEOUT_S)) as db:
+        version = _version(db, path, schema)
+        db.execute("PRAGMA journal_mode = WAL")
+        _upgrade(db, schema, version)
+
+
+def _read_only(path: Path) -> sqlite3.Connection:
+    if not path.exists():
+        return sqlite3.connect(":memory:")
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=BUSY_TIMEOUT_S)
+
+
+def _version(db: sqlite3.Connection, path: Path, schema: Schema) -> int:
+    version: int
+    version, has_tables = db.execute(
+        "SELECT user_version, EXISTS (SELECT 1 FROM sqlite_master) FROM pragma_user_version"
+    ).fetchone()
+    if version > schema.version:
+        raise VinvError(
+            f"{path} was written by a newer vinv (format {version}; this one reads up to "
+            f"{schema.version}). It was left as it is.",
+            "Upgrade vinv to open it.",
+        )
+    if version <= 0 and has_tables:
+        raise sqlite3.DatabaseError("not one of vinv's stores")
+    return version
+
+
+def _upgrade(db: sqlite3.Connection, schema: Schema, version: int) -> None:
+    for number, script in enumerate(schema.migrations[version:], start=version + 1):
+        db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT;")
+
+
+@contextmanager
+def _explained(path: Path, schema: Schema) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise VinvError(
+            f"Cannot use {path}: {error}.", "Check its permissions and the free disk space."
+        ) from error
+    except sqlite3.DatabaseError as error:
+        if type(error) is not sqlite3.DatabaseError:  # its subclasses are faults in vinv's SQL
+            raise
+        raise VinvError(
+            f"{path} is damaged ({error}). It was left as it is.",
+            f"Restore it from a backup, or move it away to start afresh, losing {schema.loss}.",
+        ) from error

@@ -1,0 +1,1 @@
+"""The frozen structs that cross packages, processes and stores."""

@@ -1,0 +1,39 @@
+import hashlib
+from typing import Literal
+
+from vinv.messages.base import Record
+from vinv.messages.case import Case
+from vinv.messages.feedback import Frame
+
+FindingState = Literal["open", "fixed", "ignored"]
+Repeats = Literal["confirmed", "flaky", "unconfirmed"]
+
+
+class SourceLine(Record):
+    number: int
+    text: str
+
+
+class Finding(Record):
+    id: str
+    kind: str
+    unit: str
+    summary: str
+    state: FindingState = "open"
+    service: str = ""
+    file: str | None = None
+    line: int | None = None
+    symbol: str | None = None
+    exception: str | None = None
+    reproduce: str = ""  # shell lines, login included, with placeholders for credentials
+    repeats: Repeats = "unconfirmed"
+    cause: str = ""  # the kind of input behind it, such as "a NUL byte"; groups the display
+    status: int | None = None
+    frames: tuple[Frame, ...] = ()
+    excerpt: tuple[SourceLine, ...] = ()
+    case: Case | None = None  # None for what was only observed, as by `vinv trace`
+
+
+def finding_id(*origin: object) -> str:
+    """Name an origin. Pass the failing line's text, never its number, so that the id can move."""
+    return hashlib.sha256(ascii(origin).encode()).hexdigest()[:6]

@@ -1,0 +1,41 @@
+"""The document that `run` and `findings` print, kept at `.vinv/reports/findings.json`."""
+
+from vinv.messages.base import Record
+from vinv.messages.finding import Finding
+from vinv.messages.service import ServiceReport
+
+
+class UnitReport(Record):
+    id: str
+    calls: int = 0
+    succeeded: bool = False
+    service: str = ""
+    reason: str | None = None  # why it never succeeded
+    median_ms: float | None = None
+
+
+class Coverage(Record):
+    lines_run: int = 0
+    lines_total: int = 0
+    symbols_run: int = 0
+    symbols_total: int = 0
+
+
+class IdentityReport(Record):
+    name: str
+    logged_in: bool
+    detail: str  # how it logged in, or why it could not
+    service: str = ""
+
+
+class Report(Record):
+    schema: int = 1
+    services: tuple[ServiceReport, ...] = ()
+    units: tuple[UnitReport, ...] = ()
+    requests: int = 0
+    coverage: Coverage = Coverage()
+    findings: tuple[Finding, ...] = ()
+    identities: tuple[IdentityReport, ...] = ()
+    unchecked: tuple[str, ...] = ()  # work that was skipped; with no defect found, exit 2
+    seconds: float = 0.0
+    seed: int | None = None

@@ -1,0 +1,1 @@
+"""Everything vinv does, for the surfaces to call."""

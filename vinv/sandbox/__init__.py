@@ -1,0 +1,1 @@
+"""Containment for other people's programs."""

@@ -1,0 +1,1 @@
+"""Works out how a repo's services start, and runs them in disposable worlds."""

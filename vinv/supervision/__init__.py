@@ -1,0 +1,1 @@
+"""Supervision trees on anyio. Knows nothing of what the actors do."""

@@ -1,0 +1,1 @@
+"""The user's repo, its settings and its `.vinv/` folder."""
