@@ -75,7 +75,6 @@ def _read_only(path: Path) -> sqlite3.Connection:
 
 
 def _version(db: sqlite3.Connection, path: Path, schema: Schema) -> int:
-    version: int
     version, has_tables = db.execute(
         "SELECT user_version, EXISTS (SELECT 1 FROM sqlite_master) FROM pragma_user_version"
     ).fetchone()
@@ -87,7 +86,7 @@ def _version(db: sqlite3.Connection, path: Path, schema: Schema) -> int:
         )
     if version <= 0 and has_tables:
         raise sqlite3.DatabaseError("not one of vinv's stores")
-    return version
+    return int(version)
 
 
 def _upgrade(db: sqlite3.Connection, schema: Schema, version: int) -> None:

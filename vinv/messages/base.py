@@ -1,7 +1,14 @@
+from typing import dataclass_transform
+
 import msgspec
 
 
-class Record(msgspec.Struct, frozen=True):
+@dataclass_transform(frozen_default=True, field_specifiers=(msgspec.field,))
+class _Frozen(msgspec.Struct, frozen=True):
+    """msgspec passes `frozen` on to subclasses; the decorator tells type checkers so."""
+
+
+class Record(_Frozen):
     """Plain data."""
 
 
