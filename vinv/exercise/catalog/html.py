@@ -1,0 +1,123 @@
+"""The links, forms and error notes of an HTML page."""
+
+import contextlib
+from dataclasses import dataclass, field
+from html.parser import HTMLParser
+from urllib.parse import urljoin, urlsplit
+
+from vinv.messages.case import Encoding
+
+MAX_PAGE_CHARACTERS = 400_000
+_LOCAL_HOSTS = (None, "localhost", "127.0.0.1", "::1")
+_ERROR_CLASSES = ("error", "invalid-feedback", "is-invalid", "alert-danger")
+
+
+@dataclass
+class Control:
+    name: str
+    type: str  # an input's type, or select, multiple, textarea
+    value: str | None = None
+    required: bool = False
+    options: list[str] = field(default_factory=list)
+    attributes: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Form:
+    method: str
+    action: str  # path and query
+    encoding: Encoding
+    controls: list[Control] = field(default_factory=list)
+
+
+@dataclass
+class Page:
+    links: list[str] = field(default_factory=list)  # path and query, on the same host
+    forms: list[Form] = field(default_factory=list)
+    errors: int = 0  # elements styled as errors
+
+
+def local_target(base: str, reference: str, host: str | None = None) -> str | None:
+    """The path and query that `reference` means on the page `base`; None if it leaves the app."""
+    try:
+        parts = urlsplit(urljoin(base, reference.strip()))
+        if parts.scheme not in ("", "http", "https") or parts.hostname not in (*_LOCAL_HOSTS, host):
+            return None
+    except ValueError:
+        return None
+    return (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
+
+
+def parse_page(text: str, url: str, host: str | None = None) -> Page:
+    reader = _PageReader(url, host)
+    # The standard parser asserts on some malformed declarations; what it read until then stands.
+    with contextlib.suppress(AssertionError):
+        reader.feed(text[:MAX_PAGE_CHARACTERS])
+    reader.page.links = list(dict.fromkeys(reader.page.links))
+    return reader.page
+
+
+class _PageReader(HTMLParser):
+    def __init__(self, url: str, host: str | None) -> None:
+        super().__init__()
+        self.page = Page()
+        self._url, self._host = url, host
+        self._form: Form | None = None
+        self._open: Control | None = None  # a select or textarea
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        attributes = {name: value or "" for name, value in attrs}
+        if any(word in attributes.get("class", "") for word in _ERROR_CLASSES):
+            self.page.errors += 1
+        if tag == "a" and attributes.get("href", "#")[:1] != "#":
+            if link := local_target(self._url, attributes["href"], self._host):
+                self.page.links.append(link)
+        elif tag == "form":
+            self._start_form(attributes)
+        elif tag == "option" and self._open:
+            self._open.options.append(attributes.get("value", ""))
+            if "selected" in attributes:
+                self._open.value = attributes.get("value", "")
+        elif tag in ("input", "select", "textarea", "button") and self._form:
+            self._add_control(self._form, tag, attributes)
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag == "form":
+            self._form = None
+        if tag in ("form", "select", "textarea"):
+            self._open = None
+
+    def handle_data(self, data: str) -> None:
+        if self._open and self._open.type == "textarea":
+            self._open.value = (self._open.value or "") + data.strip()
+
+    def _start_form(self, attributes: dict[str, str]) -> None:
+        action = local_target(self._url, attributes.get("action", ""), self._host)
+        if action is None:
+            self._form = None
+            return
+        posts = attributes.get("method", "").upper() == "POST"
+        encoding: Encoding = "multipart" if "multipart" in attributes.get("enctype", "") else "form"
+        self._form = Form("POST" if posts else "GET", action, encoding if posts else "none")
+        self.page.forms.append(self._form)
+
+    def _add_control(self, form: Form, tag: str, attributes: dict[str, str]) -> None:
+        name = attributes.get("name")
+        if not name or "disabled" in attributes:
+            return
+        usual = {"input": "text", "button": "submit"}.get(tag, tag)
+        kind = "multiple" if tag == "select" and "multiple" in attributes else usual
+        kind = attributes.get("type", kind).lower() if tag in ("input", "button") else kind
+        control = Control(name, kind, attributes.get("value"), "required" in attributes)
+        control.attributes = attributes
+        if kind in ("radio", "checkbox"):
+            value = attributes.get("value", "on")
+            control = next((c for c in form.controls if c.name == name), control)
+            control.options.append(value)
+            if "checked" in attributes:
+                control.value = value
+            elif len(control.options) == 1:
+                control.value = None
+        if not any(control is known for known in form.controls):
+            form.controls.append(control)
+        self._open = control if tag in ("select", "textarea") else None
