@@ -52,6 +52,9 @@ class ServicePlan(Record):
     port: int | None = None  # where the command listens when it has no `{port}`
     import_paths: tuple[str, ...] = ()  # relative to the repo; they win over editable installs
     env: dict[str, str] = {}
+    files: dict[str, str] = {}  # written into the copy first, by relative path; filled in as `env`
+    readable: tuple[str, ...] = ()  # folders outside the repo that the commands need to read
+    disposable: tuple[str, ...] = ()  # "host:port" of servers that the user gave up to the run
     prepare: tuple[PrepareStep, ...] = ()
     stores: tuple[BackingStore, ...] = ()
     credentials: tuple[Credential, ...] = ()

@@ -1,6 +1,12 @@
 """What users may write in `vinv.toml` or `[tool.vinv]`."""
 
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
 from vinv.messages.base import Record
+
+SETTINGS_VERSION = 1
 
 
 class Section(Record, forbid_unknown_fields=True, rename="kebab"):
@@ -22,8 +28,10 @@ class ServiceSettings(Section):
     command: str | None = None
     directory: str | None = None
     python: str | None = None
-    port: int | None = None
-    prepare: tuple[str, ...] | None = None
+    kind: Literal["http", "port", "mcp", "cli"] | None = None
+    port: Annotated[int, Meta(ge=1, le=65535)] | None = None
+    prepare: tuple[str, ...] | None = None  # a step that starts with "-" may fail
+    disposable: tuple[Annotated[str, Meta(pattern=r"^[\w.-]+:\d{1,5}$")], ...] = ()
     env: dict[str, str] = {}
     logins: tuple[LoginSettings, ...] = ()
     openapi: str | None = None
@@ -36,7 +44,7 @@ class IgnoreSettings(Section):
 
 
 class Settings(Section):
-    version: int = 1
-    budget: float = 60.0
+    version: int = SETTINGS_VERSION
+    budget: Annotated[float, Meta(gt=0, le=604_800)] = 60.0
     services: dict[str, ServiceSettings] = {}
     ignore: IgnoreSettings = IgnoreSettings()
