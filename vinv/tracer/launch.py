@@ -1,0 +1,28 @@
+"""Makes any Python that a command starts load the probe."""
+
+import os
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+
+from vinv.messages.tracing import TraceOptions
+from vinv.tracer.probe._vinv_probe.config import KEY_VARIABLE, OPTIONS_VARIABLE
+
+PROBE_DIR = Path(__file__).resolve().parent / "probe"
+
+# Shared by everything that this process launches, so that equal strings hash alike across
+# restarts. It is never written down, which is what keeps the hashes from being guessed.
+_HASH_KEY = secrets.randbits(63)
+
+
+def traced_environment(env: Mapping[str, str], options: TraceOptions) -> dict[str, str]:
+    """`env` with the probe added. It holds secrets: pass it to a process, never to a file."""
+    paths = [str(PROBE_DIR), *filter(None, [env.get("PYTHONPATH")])]
+    return {
+        **env,
+        "PYTHONPATH": os.pathsep.join(paths),
+        OPTIONS_VARIABLE: msgspec.json.encode(options).decode(),
+        KEY_VARIABLE: str(_HASH_KEY),
+    }

@@ -1,0 +1,1 @@
+"""The only folder that vinv puts on a traced interpreter's path."""
