@@ -105,7 +105,19 @@ def _explained(path: Path, schema: Schema) -> Iterator[None]:
     except sqlite3.DatabaseError as error:
         if type(error) is not sqlite3.DatabaseError:  # its subclasses are faults in vinv's SQL
             raise
-        raise VinvError(
-            f"{path} is damaged ({error}). It was left as it is.",
-            f"Restore it from a backup, or move it away to start afresh, losing {schema.loss}.",
-        ) from error
+        raise damaged(path, schema, error) from error
+
+
+def damaged(path: Path, schema: Schema, cause: Exception | str) -> VinvError:
+    return VinvError(
+        f"{path} is damaged ({cause}). It was left as it is.",
+        f"Restore it from a backup, or move it away to start afresh, losing {schema.loss}.",
+    )
+
+
+def check_intact(path: Path, schema: Schema) -> None:
+    """Read every page before anything is written. For small stores only."""
+    with reading(path, schema) as db:
+        (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
+    if verdict != "ok":
+        raise damaged(path, schema, verdict.splitlines()[-1])

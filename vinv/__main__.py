@@ -1,0 +1,3 @@
+from vinv.cli.main import main
+
+main()

@@ -1,0 +1,110 @@
+"""What every command shares: the repo, `--json`, exit codes and errors."""
+
+import functools
+import json
+import sys
+from collections.abc import Awaitable, Callable
+from enum import IntEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn, TypeVar
+
+import typer
+
+from vinv.messages.errors import VinvError
+from vinv.workspace.layout import Workspace
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+T = TypeVar("T")
+
+Repo = Annotated[
+    Path | None, typer.Option("-C", metavar="PATH", help="Work on the repo that holds PATH.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document on stdout.")]
+Service = Annotated[
+    str | None, typer.Option("--service", metavar="NAME", help="Only this service.")
+]
+
+_CONTROLS = {
+    code: f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0)) if chr(code) not in "\n\t"
+}
+
+
+class Exit(IntEnum):
+    FINE = 0
+    PROBLEM = 1
+    COULD_NOT_CHECK = 2
+    INTERRUPTED = 130
+
+
+def workspace_of(repo: Path | None) -> Workspace:
+    return Workspace.holding(repo or Path.cwd(), named=repo is not None)
+
+
+def finish(code: int) -> NoReturn:
+    raise typer.Exit(code)
+
+
+def print_json(document: object) -> None:
+    import msgspec
+
+    from vinv.messages.codec import to_json
+
+    sys.stdout.buffer.write(msgspec.json.format(to_json(document)) + b"\n")
+    sys.stdout.flush()
+
+
+def printable(text: str) -> str:
+    """Text from an app must not drive the terminal."""
+    return text.translate(_CONTROLS).encode(errors="backslashreplace").decode()
+
+
+@functools.cache
+def console(*, stderr: bool = False) -> "Console":
+    """Results go to stdout, progress to stderr. Neither reads markup in what it is given."""
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def print_error(error: VinvError, *, as_json: bool = False) -> None:
+    from rich.text import Text
+
+    if as_json:
+        print(json.dumps({"error": error.problem, "next_step": error.next_step}, indent=2))
+    lines = Text.assemble(("error: ", "bold red"), printable(error.problem))
+    if error.next_step:
+        lines.append_text(Text.assemble("\n", ("help: ", "bold cyan"), printable(error.next_step)))
+    console(stderr=True).print(lines)
+
+
+def until_interrupted(work: Callable[[], Awaitable[T]]) -> T:
+    """Run `work`. Ctrl-C, SIGTERM or SIGHUP cancels it, lets it clean up, and is then raised."""
+    import signal
+
+    import anyio
+
+    from vinv.supervision.errors import first_leaf
+
+    async def race() -> list[T]:
+        results = []
+        with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
+            async with anyio.create_task_group() as tasks:
+
+                async def cancel_on_signal() -> None:
+                    await anext(signals)
+                    tasks.cancel_scope.cancel()
+
+                tasks.start_soon(cancel_on_signal)
+                results.append(await work())
+                tasks.cancel_scope.cancel()
+        return results
+
+    try:
+        results = anyio.run(race)
+    except ExceptionGroup as group:
+        raise first_leaf(group) from None
+    if not results:
+        raise KeyboardInterrupt
+    return results[0]

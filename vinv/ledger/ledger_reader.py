@@ -1,0 +1,47 @@
+"""Reads of `ledger.db`. They open it read-only and need no host."""
+
+from typing import TypeVar
+
+import msgspec
+
+from vinv.ledger.ledger_schema import LEDGER
+from vinv.ledger.store import damaged, reading
+from vinv.messages.codec import from_json
+from vinv.messages.finding import Finding
+from vinv.messages.jobs import Memory
+from vinv.messages.report import Report
+from vinv.workspace.layout import Workspace
+
+T = TypeVar("T")
+
+
+def read_findings(workspace: Workspace) -> list[Finding]:
+    """In the order in which they were first seen."""
+    return _documents(workspace, Finding, "SELECT document FROM findings ORDER BY rowid")
+
+
+def read_revision(workspace: Workspace) -> int:
+    with reading(workspace.ledger_db, LEDGER) as db:
+        return int(db.execute("SELECT coalesce(max(revision), 0) FROM findings").fetchone()[0])
+
+
+def read_latest_report(workspace: Workspace) -> Report | None:
+    return next(iter(_documents(workspace, Report, "SELECT document FROM latest_report")), None)
+
+
+def read_memory(workspace: Workspace, service: str) -> Memory:
+    query = "SELECT document FROM memories WHERE service = ?"
+    return next(iter(_documents(workspace, Memory, query, service)), Memory(service))
+
+
+def read_journal(workspace: Workspace, journal: str, kind: type[T]) -> list[T]:
+    query = "SELECT document FROM journals WHERE journal = ? ORDER BY id"
+    return _documents(workspace, kind, query, journal)
+
+
+def _documents(workspace: Workspace, kind: type[T], query: str, *values: str) -> list[T]:
+    with reading(workspace.ledger_db, LEDGER) as db:
+        try:
+            return [from_json(document, kind) for (document,) in db.execute(query, values)]
+        except msgspec.DecodeError as error:
+            raise damaged(workspace.ledger_db, LEDGER, error) from error

@@ -1,0 +1,107 @@
+"""Durable jobs, and the messages of the ledger actor.
+
+A job's order, cursor and result are JSON that only its client and its worker read.
+"""
+
+from typing import Literal
+
+from vinv.messages.bank import Bank
+from vinv.messages.base import Message, Record
+from vinv.messages.exploration import Evidence, Progress
+from vinv.messages.finding import Finding
+from vinv.messages.report import Report
+
+JobState = Literal["queued", "running", "done", "failed", "cancelled"]
+
+
+class Job(Record):
+    id: int
+    epoch: int
+    order: bytes
+    cursor: bytes | None = None
+    quarantined: tuple[str, ...] = ()
+
+
+class Memory(Record):
+    """What the exerciser keeps about one service between passes."""
+
+    service: str
+    evidence: tuple[Evidence, ...] = ()
+    bank: Bank = Bank()
+
+
+class Failure(Record):
+    problem: str
+    next_step: str = ""
+
+
+class Submit(Message):
+    """Answered with the job's id. The same order, left unfinished by a dead host, resumes."""
+
+    actor: str
+    order: bytes
+
+
+class Cancel(Message):
+    job: int
+
+
+class Claim(Message):
+    """Answered with the actor's next `Job` at a new epoch, or None."""
+
+    actor: str
+
+
+class Commit(Message):
+    """Stored whole or not at all. Answered with False if the epoch is no longer the job's."""
+
+    job: int
+    epoch: int
+    cursor: bytes | None = None
+    item: str = ""  # the piece of work that `cursor` is about to start
+    findings: tuple[Finding, ...] = ()
+    memory: Memory | None = None
+    report: Report | None = None  # becomes the latest report
+    result: bytes | None = None  # ends the job
+    failure: Failure | None = None  # ends the job
+
+
+class Say(Message):
+    """Live progress, which is not stored. Answered with False if the job is no longer running."""
+
+    job: int
+    progress: Progress | None = None
+    note: str = ""
+
+
+class Look(Message):
+    """Answered with a `JobView`."""
+
+    job: int
+    after_revision: int = 0
+    after_notes: int = 0
+
+
+class JobView(Record):
+    id: int
+    state: JobState
+    revision: int = 0
+    findings: tuple[Finding, ...] = ()  # those written since `after_revision`, by any job
+    notes: tuple[str, ...] = ()
+    progress: Progress | None = None
+    result: bytes | None = None
+    failure: Failure | None = None
+
+
+class Append(Message):
+    """Add a document to one of the ledger's journals."""
+
+    journal: str
+    document: bytes
+
+
+class Wake(Message):
+    """Tells a worker that a job may be waiting."""
+
+
+LedgerMessage = Submit | Cancel | Claim | Commit | Say | Look | Append
