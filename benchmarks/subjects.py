@@ -1,4 +1,4 @@
-"""Other people's web apps, fetched from PyPI and laid out as their owners would have them.
+"""Other people's web apps from PyPI, and the planted ones, laid out as their owners would.
 
 `python -m benchmarks.subjects FOLDER [NAME...]` prepares each as a git repo with an ignored
 `.venv`. Some of these apps fetch URLs: run them only where there is nothing but loopback.
@@ -18,24 +18,18 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
+from benchmarks.origins import KnownFault
+from benchmarks.planted import PLANTED_APPS, PlantedApp
+
 GITIGNORE = ".venv/\n__pycache__/\n*.egg-info/\ninstance/\n"
-
-
-@dataclass(frozen=True)
-class KnownCrash:
-    """A fault reproduced on Python 3.11, named by a line on its traceback or by its route."""
-
-    trigger: str
-    file: str = ""
-    line: int = 0
-    path_prefix: str = ""
 
 
 @dataclass(frozen=True)
 class Subject:
     name: str
     lay_out: Callable[[Path], None]
-    crashes: tuple[KnownCrash, ...]
+    faults: tuple[KnownFault, ...]
+    decoys: tuple[KnownFault, ...] = ()  # answers that look like faults and must not be reported
 
 
 def _run(*command: str | Path, cwd: Path) -> None:
@@ -133,65 +127,77 @@ def _datasette(repo: Path) -> None:
     )
 
 
-SUBJECTS = (
-    Subject("flaskr", _flaskr, (KnownCrash("a 20-digit post id", "flaskr/blog.py", 42),)),
+# The faults were reproduced on Python 3.11. They are a floor, not the whole set.
+REAL_APPS = (
+    Subject("flaskr", _flaskr, (KnownFault("a 20-digit post id", "flaskr/blog.py", 42),)),
     Subject(
         "fastapi-tutorial",
         _fastapi_tutorial,
         (
-            KnownCrash("PATCH with a null name", "tutorial002.py", 86),
-            KnownCrash("a 20-digit id", "tutorial002.py", 72),
-            KnownCrash("a 20-digit age", "tutorial002.py", 55),
+            KnownFault("PATCH with a null name", "tutorial002.py", 86),
+            KnownFault("a 20-digit id", "tutorial002.py", 72),
+            KnownFault("a 20-digit age", "tutorial002.py", 55),
         ),
     ),
     Subject(
         "httpbin",
         _httpbin,
         (
-            KnownCrash("/delay/abc", "httpbin/core.py", 1228),
+            KnownFault("/delay/abc", "httpbin/core.py", 1228),
             *(
-                KnownCrash("text for a numeric query value", "httpbin/core.py", line)
+                KnownFault("text for a numeric query value", "httpbin/core.py", line)
                 for line in (1460, 1276, 1541, 1493)
             ),
-            KnownCrash("/redirect/0", "httpbin/core.py", 573),
+            KnownFault("/redirect/0", "httpbin/core.py", 573),
         ),
     ),
     Subject(
         "ihatemoney",
         _ihatemoney,
         (
-            KnownCrash("a 20-digit member id", "ihatemoney/models.py", 615),
-            KnownCrash("a number for a date", "ihatemoney/forms.py", 68),
-            KnownCrash("PUT to a missing bill", "ihatemoney/forms.py", 405),
-            KnownCrash("PUT to a missing member", "ihatemoney/api/common.py", 109),
+            KnownFault("a 20-digit member id", "ihatemoney/models.py", 615),
+            KnownFault("a number for a date", "ihatemoney/forms.py", 68),
+            KnownFault("PUT to a missing bill", "ihatemoney/forms.py", 405),
+            KnownFault("PUT to a missing member", "ihatemoney/api/common.py", 109),
         ),
     ),
     Subject(
         "wagtail",
         _wagtail,
         (
-            KnownCrash("a lone quote as the query", path_prefix="/search/"),
-            KnownCrash("text for an id", path_prefix="/admin/bulk/wagtailcore/page/delete/"),
+            KnownFault("a lone quote as the query", path="/search/"),
+            KnownFault("text for an id", path="/admin/bulk/wagtailcore/page/delete/"),
         ),
     ),
     Subject(
         "kinto",
         _kinto,
         (
-            KnownCrash("like_x=[", "storage/memory.py", 586),
-            KnownCrash("a 100-byte password", "accounts/utils.py", 12),
+            KnownFault("like_x=[", "storage/memory.py", 586),
+            KnownFault("a 100-byte password", "accounts/utils.py", 12),
         ),
     ),
     Subject(
         "datasette",
         _datasette,
         (
-            KnownCrash("_timelimit=x", "datasette/views/table.py", 474),
-            KnownCrash("_through=x", "datasette/filters.py", 132),
-            KnownCrash("id__in=[", "datasette/filters.py", 253),
+            KnownFault("_timelimit=x", "datasette/views/table.py", 474),
+            KnownFault("_through=x", "datasette/filters.py", 132),
+            KnownFault("id__in=[", "datasette/filters.py", 253),
         ),
     ),
 )
+
+
+def _planted(app: PlantedApp) -> Subject:
+    def lay_out(repo: Path) -> None:
+        shutil.copytree(app.source, repo, dirs_exist_ok=True)
+        install(repo, "-r", "requirements.txt")
+
+    return Subject(app.name, lay_out, app.bugs, app.decoys)
+
+
+SUBJECTS = (*REAL_APPS, *map(_planted, PLANTED_APPS))
 
 
 def prepare(subject: Subject, folder: Path) -> Path:

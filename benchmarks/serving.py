@@ -1,0 +1,64 @@
+"""Start an app the way its owner would, without vinv, and watch it from the inside."""
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks import witness
+from benchmarks.origins import Origin, witnessed
+
+START_TIMEOUT_S = 90
+WITNESS_START = "import _witness; _witness.install()\n"
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    log: Path
+
+    def origins(self) -> list[Origin]:
+        return witnessed(self.log.read_text(errors="replace"))
+
+
+def plant_witness(folder: Path, starter: str) -> None:
+    """`starter` is a file that Python runs at start-up there: a `.pth` or `sitecustomize.py`."""
+    shutil.copy(witness.__file__, folder / "_witness.py")
+    (folder / starter).write_text(WITNESS_START)
+
+
+@contextmanager
+def serve(command: Sequence[str], folder: Path, env: Mapping[str, str]) -> Iterator[Server]:
+    """Run `command`, with `{port}` filled in, until the block ends."""
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    log = folder / "server.log"
+    with log.open("ab") as output:
+        process = subprocess.Popen(
+            [word.replace("{port}", str(port)) for word in command],
+            cwd=folder,
+            env={**os.environ, **env},
+            stdout=output,
+            stderr=output,
+        )
+    try:
+        _wait_for_port(port, process, log)
+        yield Server(f"http://127.0.0.1:{port}", log)
+    finally:
+        process.kill()
+        process.wait()
+
+
+def _wait_for_port(port: int, process: subprocess.Popen[bytes], log: Path) -> None:
+    deadline = time.monotonic() + START_TIMEOUT_S
+    while process.poll() is None and time.monotonic() < deadline:
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.05)
+    raise RuntimeError(f"The server did not start:\n{log.read_text(errors='replace')[-2000:]}")
