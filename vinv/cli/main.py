@@ -6,6 +6,7 @@ import typer
 
 from vinv import __version__
 from vinv.cli.common import Exit, print_error
+from vinv.cli.connect import connect
 from vinv.messages.errors import VinvError
 
 app = typer.Typer(
@@ -40,6 +41,9 @@ def vinv(
     """
     if repo and context.invoked_subcommand:
         context.default_map = {context.invoked_subcommand: {"repo": repo}}
+
+
+app.command()(connect)
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""Coding agents: where they keep their settings, and how to edit those."""
