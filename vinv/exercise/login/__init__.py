@@ -1,0 +1,1 @@
+"""Finds the way into an app, and keeps each identity logged in."""

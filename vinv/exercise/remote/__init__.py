@@ -1,0 +1,1 @@
+"""Exercising a service that the user started, and whose data is real."""

@@ -1,0 +1,195 @@
+"""The one runner of cases, for exploring, shrinking, replay and regression."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Self
+
+from vinv.exercise.login import words
+from vinv.exercise.login.courier import Courier
+from vinv.exercise.login.keeper import Keeper, LoginError, Visitor
+from vinv.exercise.login.session import Session
+from vinv.exercise.remote.target import RemoteTarget
+from vinv.exercise.target import Target
+from vinv.exercise.wire import Reply
+from vinv.exercise.wire.references import Lookup, UnresolvedError, parse_from, parse_identity
+from vinv.exercise.wire.request import SAFE_METHODS, fill_path
+from vinv.messages.case import ANONYMOUS, FROM_STEP, Case, Json, Step
+from vinv.messages.feedback import RouteTable
+from vinv.messages.login import LoginPlan
+from vinv.messages.service import AppExit
+
+_NO_LOGIN = LoginPlan()
+_TRUSTED_FOR_S = 1.0  # how long a checked login is believed while nothing is written
+
+
+class Runner:
+    """Sends steps under their identities, which log in when first used. Not thread-safe.
+
+    `pulse` is called before each request and while waiting out a 429, to show signs of life.
+    """
+
+    def __init__(
+        self,
+        target: Target,
+        login: LoginPlan = _NO_LOGIN,
+        timeout: float = 5.0,
+        pulse: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._target = target
+        self._timeout = timeout
+        guard = target.guard if isinstance(target, RemoteTarget) else None
+        self.courier = Courier(target.access, login, guard, pulse)
+        self.keeper = Keeper(self.courier)
+        self._stranger = Session()  # as it stood when it held nothing but a CSRF token
+        self._anonymous = Session()
+        self._writes = self._account_writes = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @property
+    def login(self) -> LoginPlan:
+        return self.courier.plan
+
+    @property
+    def identities(self) -> tuple[str, ...]:
+        known = (recipe.identity for recipe in self.login.recipes)
+        return (ANONYMOUS, *(name for name in known if name not in self.keeper.lost))
+
+    @property
+    def lost(self) -> bool:
+        """Whether an identity has been wrecked so that only a reset brings it back."""
+        return bool(self.keeper.lost)
+
+    @property
+    def resettable(self) -> bool:
+        return self.courier.guard is None
+
+    @property
+    def requests(self) -> int:
+        return self.courier.client.requests
+
+    @property
+    def blocked(self) -> set[str]:
+        """The destinations that containment refused."""
+        return self.courier.blocked
+
+    def redact(self, text: str) -> str:
+        return self.courier.vault.redact(text)
+
+    def describe(self) -> RouteTable | None:
+        return self.courier.client.describe()
+
+    def get(self, path: str) -> Reply:
+        """Read a literal path as a stranger, with time for a slow first answer."""
+        return self.courier.get(path, Session())
+
+    def run(self, case: Case, timeout: float | None = None) -> list[Reply]:
+        """One reply for each step, in the world as it stands."""
+        replies: list[Reply] = []
+        for step in case.steps:
+            replies.append(self.step(step, replies, timeout))
+        return replies
+
+    def step(
+        self, step: Step, earlier: Sequence[Reply] = (), timeout: float | None = None
+    ) -> Reply:
+        """With nothing `earlier`, a new case begins, and the anonymous identity starts afresh."""
+        if not earlier:
+            self._anonymous = self._stranger.copy()
+        try:
+            if step.identity == ANONYMOUS:
+                reply = self._send_anonymously(step, earlier, timeout or self._timeout)
+            else:
+                reply = self._send_logged_in(step, earlier, timeout or self._timeout)
+        except LoginError as error:
+            return Reply("not-sent", str(error))
+        self._count_write(step, reply)
+        return reply
+
+    def reset(self) -> None:
+        """A live service cannot be reset: what this run planted in it is removed instead."""
+        if (guard := self.courier.guard) is not None:
+            guard.tear_down(self.step, accounts=False)
+            return
+        self.courier.forget_world()
+        self.keeper.forget_world()
+        self._stranger = Session()
+        self._anonymous = Session()
+        self._target.reset()
+
+    def revive(self) -> AppExit | None:
+        if (ended := self._target.revive()) is not None:
+            # Sessions and accounts may have lived in the process that died.
+            self.courier.forget_world()
+            self.keeper.lost.clear()
+            self._stranger = Session()
+            self._account_writes += 1
+        return ended
+
+    def close(self) -> None:
+        try:
+            if (guard := self.courier.guard) is not None:
+                guard.tear_down(self.step, accounts=True)
+        finally:
+            self.courier.client.close()
+
+    def _send_anonymously(self, step: Step, earlier: Sequence[Reply], timeout: float) -> Reply:
+        if not earlier and step.method not in SAFE_METHODS and self.login.csrf:
+            self.courier.fetch_token(self._stranger, fill_path(step.path, {}))
+            self._anonymous = self._stranger.copy()
+        lookup = self._lookup(earlier)
+        reply = self.courier.send(step, self._anonymous, lookup, timeout)
+        if reply.cookies and words.LOGIN.search(step.path):
+            self._stranger = Session()  # a session kept on the server may now be logged in
+        return reply
+
+    def _send_logged_in(self, step: Step, earlier: Sequence[Reply], timeout: float) -> Reply:
+        visitor, lookup = self.keeper.visitor(step.identity), self._lookup(earlier)
+        reply = self.courier.send(step, visitor.session, lookup, timeout)
+        if not self._in_doubt(visitor, reply):
+            return reply
+        visitor.changes_seen = (self._writes, self._account_writes)
+        logged_in = self.keeper.is_logged_in(visitor)
+        if logged_in or (logged_in is None and (reply.status == 403 or not reply.denied)):
+            return reply
+        visitor = self.keeper.recover(visitor)
+        visitor.changes_seen = (self._writes, self._account_writes)
+        if not reply.denied and step.method not in SAFE_METHODS and reply.status < 400:
+            return reply  # it may have been carried out
+        return self.courier.send(step, visitor.session, lookup, timeout)
+
+    def _in_doubt(self, visitor: Visitor, reply: Reply) -> bool:
+        """Whether this answer could mean that the login no longer holds."""
+        writes, account_writes = visitor.changes_seen
+        accounts_changed = account_writes != self._account_writes
+        if reply.denied:
+            aged = time.monotonic() - visitor.checked_at > _TRUSTED_FOR_S
+            return reply.status != 403 or accounts_changed or aged or writes != self._writes
+        # Apps also say "inactive user" with 400, "no such user" with 404, or send you home.
+        return accounts_changed and reply.status in (302, 303, 400, 404)
+
+    def _count_write(self, step: Step, reply: Reply) -> None:
+        if reply.outcome == "not-sent" or 400 <= reply.status < 500 or reply.denied:
+            return
+        if step.method not in SAFE_METHODS:
+            self._writes += 1
+            owned = any(name in step.inputs.path for name in self.login.account_params)
+            self._account_writes += owned or bool(words.TOUCHES_ACCOUNTS.search(step.path))
+        elif reply.status >= 300 and words.LOGOUT.search(step.path):
+            self._account_writes += 1
+
+    def _lookup(self, earlier: Sequence[Reply]) -> Lookup:
+        def lookup(key: str, text: str) -> Json:
+            if key != FROM_STEP:
+                identity, attribute = parse_identity(text)
+                return self.keeper.visitor(identity).account.attribute(attribute)
+            number, source = parse_from(text)
+            if number >= len(earlier):
+                raise UnresolvedError(f"step {number} has not run")
+            return source.read(earlier[number])
+
+        return lookup
