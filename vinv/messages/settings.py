@@ -4,7 +4,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from fnmatch import fnmatchcase
+
 from vinv.messages.base import Record
+from vinv.messages.finding import Finding
 
 SETTINGS_VERSION = 1
 
@@ -41,6 +44,19 @@ class ServiceSettings(Section):
 class IgnoreSettings(Section):
     findings: tuple[str, ...] = ()
     routes: tuple[str, ...] = ()  # "GET /items/{id}", with shell wildcards
+
+    def covers_route(self, unit: str) -> bool:
+        """A pattern with no method stands for every method."""
+        method, _, path = unit.partition(" ")
+        for pattern in self.routes:
+            *methods, paths = pattern.split() or [""]
+            if fnmatchcase(path, paths) and all(fnmatchcase(method, m.upper()) for m in methods):
+                return True
+        return False
+
+    def covers(self, finding: Finding) -> bool:
+        ids = (ignored.strip().lower() for ignored in self.findings)
+        return finding.id in ids or self.covers_route(finding.unit)
 
 
 class Settings(Section):
