@@ -20,6 +20,7 @@ class ServiceAccess(Record):
     isolation: str = "none"
     credentials: tuple[Credential, ...] = ()
     openapi: str | None = None
+    secrets: tuple[str, ...] = ()  # exact values that must never be stored or shown
 
 
 class AppExit(Record):

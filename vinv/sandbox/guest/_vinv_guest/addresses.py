@@ -1,0 +1,105 @@
+"""Leads clients to the throwaway servers when those cannot be at the expected address."""
+
+import functools
+import importlib.util
+import socket
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+LOOPBACK = "127.0.0.1"
+LOOPBACK_NAMES = ("localhost", LOOPBACK, "::1", "0.0.0.0", "")
+REFUSAL = "vinv's containment cannot stop {} from reaching a real server on this machine"
+# These connect from native code, where no audit hook sees it.
+NATIVE_CLIENTS = frozenset(
+    {"MySQLdb", "_mysql_connector", "mariadb", "pyodbc", "pymssql", "cx_Oracle", "ibm_db"}
+    | {"pylibmc", "confluent_kafka", "psycopg2cffi", "psqlpy", "pgdb", "pycurl", "uvloop"}
+)
+
+
+def install(settings: dict[str, Any]) -> None:
+    if moves := {(_canonical(host), str(port)): to for host, port, to in settings["moves"]}:
+        _move_sockets(moves)
+    if settings["guard_drivers"] or settings["postgres"]:
+        given_up = {(_canonical(host), str(port)): to for host, port, to in settings["disposable"]}
+        sys.meta_path.insert(0, _Drivers(settings["postgres"], given_up, settings["guard_drivers"]))
+
+
+def _canonical(host: object) -> str:
+    name = host.decode("ascii", "replace") if isinstance(host, bytes) else str(host)
+    return LOOPBACK if name.lower() in LOOPBACK_NAMES else name.lower()
+
+
+def _move_sockets(moves: dict[tuple[str, str], int]) -> None:
+    def moved(address: Any) -> Any:
+        if isinstance(address, tuple) and len(address) >= 2:
+            port = moves.get((_canonical(address[0]), str(address[1])))
+            return (LOOPBACK, port) if port else address
+        return address
+
+    def moving(connect: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda self, address: connect(self, moved(address))
+
+    look_up = socket.getaddrinfo
+
+    @functools.wraps(look_up)
+    def getaddrinfo(host: Any, port: Any, *args: Any, **kwargs: Any) -> Any:
+        return look_up(*moved((host, port)), *args, **kwargs)
+
+    socket.getaddrinfo = getaddrinfo
+    for name in ("connect", "connect_ex"):
+        setattr(socket.socket, name, moving(getattr(socket.socket, name)))
+
+
+class _Drivers:
+    """An import hook. libpq's drivers are repointed, and other native clients refused."""
+
+    def __init__(
+        self, postgres: int | None, disposable: dict[tuple[str, str], int], refuse: bool
+    ) -> None:
+        self._postgres, self._disposable, self._refuse = postgres, disposable, refuse
+        self._finding: set[str] = set()
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> Any:
+        if self._refuse and name in NATIVE_CLIENTS:
+            raise ImportError(REFUSAL.format(name), name=name)
+        if name not in ("psycopg", "psycopg2") or name in self._finding:
+            return None
+        self._finding.add(name)
+        try:
+            spec: Any = importlib.util.find_spec(name)
+        finally:
+            self._finding.discard(name)
+        if spec is not None and spec.origin is not None:
+            execute = spec.loader.exec_module
+
+            def execute_and_repoint(module: ModuleType) -> None:
+                execute(module)
+                self._repoint(module)
+
+            spec.loader.exec_module = execute_and_repoint
+        return spec
+
+    def _repoint(self, driver: Any) -> None:
+        if driver.__name__ == "psycopg2":
+            driver.connect = self._repointed(driver.connect, driver.extensions.parse_dsn)
+            return
+        for kind in (driver.Connection, driver.AsyncConnection):
+            connect = self._repointed(kind.connect.__func__, driver.conninfo.conninfo_to_dict)
+            kind.connect = classmethod(connect)
+        driver.connect = driver.Connection.connect
+
+    def _repointed(self, connect: Callable[..., Any], parse: Callable[[str], Any]) -> Any:
+        @functools.wraps(connect)
+        def repointed(*args: Any, **kwargs: Any) -> Any:
+            texts = (*args, kwargs.get("dsn"), kwargs.get("conninfo"))
+            asked = {**parse(next((t for t in texts if isinstance(t, str)), "")), **kwargs}
+            address = (_canonical(asked.get("host") or ""), str(asked.get("port") or 5432))
+            if (port := self._disposable.get(address, self._postgres)) is None:
+                raise ConnectionRefusedError(REFUSAL.format("libpq"))
+            # In both drivers, keywords win over the connection string.
+            there = {"host": LOOPBACK, "hostaddr": LOOPBACK, "port": port, "sslmode": "prefer"}
+            return connect(*args, **{**kwargs, **there})
+
+        return repointed

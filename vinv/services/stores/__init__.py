@@ -1,0 +1,1 @@
+"""Throwaway servers that stand in for an app's real ones."""
