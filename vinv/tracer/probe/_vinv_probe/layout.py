@@ -37,3 +37,13 @@ def make_id(file: int, kind: int, index: int) -> int:
     if index >> KIND_SHIFT:
         raise OverflowError("the file is too long to trace")
     return file << FILE_SHIFT | kind << KIND_SHIFT | index
+
+
+# Constants in rewritten code that stand for the probe's objects until the code is loaded.
+PLACEHOLDER = b"\0vinv\0"
+NOW = PLACEHOLDER + b"now"
+OBSERVER = PLACEHOLDER + b"observer"
+
+
+def site_placeholder(index: int) -> bytes:
+    return PLACEHOLDER + str(index).encode()

@@ -1,0 +1,149 @@
+"""What rewritten expressions call. Each method hands back the value that it was given."""
+
+import enum
+import math
+import re
+import sys
+from itertools import islice
+from typing import Any, TypeVar
+
+from . import recorder, redact, safe
+from .recorder import now
+
+T = TypeVar("T")
+
+_PER_SITE = 8
+_MOST_COMPARISONS = 400
+_MOST_LOOKUPS = 2000
+_MOST_MEMBERS = 64
+_LONGEST_OPERAND = 300
+_UNUSABLE: Any = object()
+_DICT_VIEWS = (type({}.keys()), type({}.values()))
+
+
+class Observer:
+    def __reduce__(self) -> str:
+        return "OBSERVER"
+
+    def keep(self, value: T) -> T:
+        """`value` is being given a sensitive name."""
+        try:  # noqa: SIM105 (suppress() needs stack, which may have run out)
+            recorder.live_scope(recorder.position()).keep_secret(value)
+        except Exception:
+            pass
+        return value
+
+    def hide(self, value: object) -> object:
+        """What to summarise in place of an argument with a sensitive name."""
+        if value is None or type(value) is bool:
+            return value
+        self.keep(value)
+        return recorder.HIDDEN
+
+    def caught(self) -> None:
+        run, error = now.get().scope, sys.exc_info()[1]
+        if run.feedback and not run.ended and error is not None:
+            run.note_exception(error)
+
+    def left(self, site: int, value: T) -> T:
+        run = now.get().scope
+        if run.feedback and not run.ended:
+            run.left_operands[site] = value
+        return value
+
+    def right(self, site: int, operation: str, compare: bool, value: T) -> T:
+        run = now.get().scope
+        if run.feedback:
+            left = run.left_operands.pop(site, _UNUSABLE)
+            if left is not _UNUSABLE:
+                try:
+                    if operation == "key":
+                        _note_lookup(run, left, value)
+                    elif operation == "in":
+                        _note_lookup(run, value, left)
+                    if compare and run.comparison_counts.get(site, 0) < _PER_SITE:
+                        _note_comparison(run, site, operation, left, value)
+                except Exception:  # another thread changed a collection, or the stack ran out
+                    pass
+        return value
+
+    def subject(self, site: int, literals: tuple[object, ...], value: T) -> T:
+        """The subject of a `match` statement, whose patterns hold `literals`."""
+        parts: Any = value if type(value) is tuple or type(value) is list else [value]
+        if type(value) is dict:
+            parts = [v for k, v in value.items() if type(k) is str and not redact.is_sensitive(k)]
+        for part in parts[:_PER_SITE]:
+            self.left(site, part)
+            self.right(site, "in", True, literals)
+        return value
+
+
+OBSERVER = Observer()
+
+
+def _note_lookup(run: Any, container: object, key: object) -> None:
+    if type(key) is str and len(run.lookups) < _MOST_LOOKUPS and not safe.is_collection(container):
+        run.lookups.append((container, key))
+
+
+def _note_comparison(run: Any, site: int, operation: str, left: Any, right: Any) -> None:
+    run.comparison_counts[site] = run.comparison_counts.get(site, 0) + 1
+    if len(run.comparisons) >= _MOST_COMPARISONS:
+        return
+    if operation == "key":
+        if type(left) is not dict:
+            return
+        operation, left, right = "in", right, left
+    elif operation in ("match", "re"):
+        if type(left) is re.Pattern:
+            left = left.pattern
+        elif operation == "match":
+            return
+        operation, left, right = "match", right, left
+    if operation == "in" and type(right) is range:
+        _note_comparison(run, site, ">=", left, right.start)
+        operation, right = "<", right.stop
+    elif operation == "in" and type(right) is enum.EnumMeta:
+        right = safe.class_attribute(right, "_member_map_").values()
+    secrets = run.known_secrets()
+    left = _operand(left, secrets)
+    if left is _UNUSABLE:
+        return
+    many = operation in ("in", "startswith", "endswith") and _has_members(right)
+    right = _members(right, secrets) if many else _operand(right, secrets)
+    comparison = (site, operation, left, right)
+    if right is not _UNUSABLE and comparison not in run.comparisons[-_PER_SITE:]:
+        run.comparisons.append(comparison)
+
+
+def _has_members(value: object) -> bool:
+    kind = type(value)
+    return safe.is_collection(value) or kind is dict or any(kind is view for view in _DICT_VIEWS)
+
+
+def _members(collection: Any, secrets: list[str]) -> object:
+    sample = [_operand(member, secrets) for member in list(islice(collection, _MOST_MEMBERS))]
+    return tuple(member for member in sample if member is not _UNUSABLE) or _UNUSABLE
+
+
+def _as_scalar(value: Any) -> object:
+    kind, decimal, datetime = type(value), sys.modules.get("decimal"), sys.modules.get("datetime")
+    if decimal is not None and kind is decimal.Decimal:
+        return float(value)
+    if datetime is not None and (kind is datetime.date or kind is datetime.datetime):
+        # A time zone can be the app's own class.
+        return (value if kind is datetime.date else value.replace(tzinfo=None)).isoformat()
+    return safe.enum_value(value)
+
+
+def _operand(value: Any, secrets: list[str]) -> object:
+    value = value if safe.is_scalar(value) else _as_scalar(value)
+    if type(value) is bytes and len(value) <= _LONGEST_OPERAND and value.isascii():
+        value = value.decode()
+    if not safe.is_scalar(value) or (type(value) is float and not math.isfinite(value)):
+        return _UNUSABLE
+    if type(value) is str:
+        if len(value) > _LONGEST_OPERAND or redact.holds_secret(value, secrets):
+            return _UNUSABLE
+        return value if value.isascii() else value.encode("utf-8", "replace").decode()
+    return _UNUSABLE if type(value) is int and str(value) in secrets else value

@@ -1,0 +1,267 @@
+"""The Python recorder. `_native.c` is the same thing in C, and the same tests hold for both.
+
+Rewritten code runs each function's body inside `with site.enter(arguments):`, which leaves no
+name in its locals and no frame under it.
+"""
+
+import _thread
+import itertools
+import struct
+import sys
+from _imp import source_hash  # SipHash under a 64-bit key
+from collections.abc import Callable
+from contextvars import ContextVar
+from mmap import mmap
+from types import TracebackType
+from typing import Any, TypeVar
+
+from . import config, layout
+from .layout import BOOL, COMMITTED, DROPPED, INT, NONE, REDACTED, RETURNED, SEALED
+from .segments import clock
+
+T = TypeVar("T")
+
+_LONGEST_HASHED = 4096
+_NO_ARGUMENTS = [0] * layout.ARGUMENTS
+_pack = layout.CALL.pack
+_double, _signed = struct.Struct("=d").pack, struct.Struct("=q").unpack
+_first_word = struct.Struct("=I").unpack_from
+_next_id = itertools.count(1).__next__
+
+_now: "ContextVar[Call | Scope]"
+_outside: "Scope"
+_hidden: object
+_type_ids: dict[int, int]
+_hash_key: int
+_hooks: Any
+_view: memoryview
+_header: memoryview
+_allocated: Callable[[], tuple[int, int]] | None = None
+
+
+def configure(
+    now: "ContextVar[Call | Scope]",
+    outside: "Scope",
+    hidden: object,
+    type_ids: dict[int, int],
+    hash_key: int,
+    hooks: object,
+) -> None:
+    """`hooks` holds the slow paths, which both recorders share: see `recorder.Hooks`."""
+    global _now, _outside, _hidden, _type_ids, _hash_key, _hooks, _allocated
+    _now, _outside, _hidden, _type_ids = now, outside, hidden, type_ids
+    _hash_key, _hooks = hash_key, hooks
+    if config.allocations:
+        import tracemalloc
+
+        tracemalloc.start()
+        _allocated = tracemalloc.get_traced_memory
+    detach()
+
+
+def detach() -> None:
+    """Forget the segment without touching it: after a fork it is the parent's."""
+    global _view, _header
+    _view = memoryview(bytearray(layout.HEADER.size))
+    _header = _view.cast("Q")
+    _header[COMMITTED] = layout.HEADER.size
+
+
+def attach(fd: int, size: int) -> None:
+    """Seal the segment in use and go on in this one."""
+    global _view, _header
+    view = memoryview(mmap(fd, size))
+    header = view[: layout.HEADER.size].cast("Q")
+    header[DROPPED] = _header[DROPPED]
+    _header[SEALED] = 1
+    _view, _header = view, header
+
+
+def room() -> int:
+    return len(_view) - _header[COMMITTED]
+
+
+def _append(record: bytes) -> bool:
+    size = len(record)
+    while True:
+        try:
+            # These lines hold no call or jump, so no thread or signal handler runs between them.
+            start = _header[COMMITTED]
+            _view[start : start + size] = record
+            _header[COMMITTED] = start + size
+            return True
+        except ValueError:
+            if not _hooks.make_room(size):
+                _header[DROPPED] += 1
+                return False
+
+
+def _append_locked(record: bytes, lock: Any = _thread.RLock()) -> bool:  # noqa: B008
+    with lock:
+        return _append(record)
+
+
+append = _append if getattr(sys, "_is_gil_enabled", lambda: True)() else _append_locked
+
+
+def _summarise(value: Any, scope: "Scope") -> tuple[int, int]:
+    kind = type(value)
+    if kind is int:
+        if scope.secret_numbers is not None and value in scope.secret_numbers:
+            return REDACTED, 0
+        if -0x8000000000000000 <= value <= 0x7FFFFFFFFFFFFFFF:
+            return INT, value
+        return layout.BIG_INT, value.bit_length() if value > 0 else -value.bit_length()
+    if kind is str or kind is bytes:
+        size, digest = len(value), 0
+        if size <= _LONGEST_HASHED:
+            data = value.encode("utf-8", "surrogatepass") if kind is str else value
+            digest = _first_word(source_hash(_hash_key, data))[0]
+        return layout.STR if kind is str else layout.BYTES, (size & 0x7FFFFFFF) << 32 | digest
+    if value is None:
+        return NONE, 0
+    if kind is bool:
+        return BOOL, value
+    if kind is float:
+        return layout.FLOAT, _signed(_double(value))[0]
+    if value is _hidden:
+        return REDACTED, 0
+    type_id = _type_ids.get(id(kind)) or _hooks.name_type(kind)
+    if kind is dict or kind is list or kind is tuple or kind is set or kind is frozenset:
+        return layout.SIZED, (len(value) & 0x7FFFFFFF) << 32 | type_id
+    return layout.OBJECT, type_id
+
+
+class Scope:
+    """What calls and lines belong to: one run, or everything outside the runs."""
+
+    id = 0
+    symbol = 0
+
+    def __init__(self, number: int, hits: dict[int, int]) -> None:
+        self.number = number
+        self.hits = hits
+        self.ended = False
+        self.secret_numbers: set[int] | None = None
+
+    @property
+    def scope(self) -> "Scope":
+        return self
+
+
+class Call:
+    __slots__ = (
+        *("allocated", "caller", "hits", "id", "outer", "parent", "result"),
+        *("scope", "start", "suspends", "symbol", "tags", "values"),
+    )
+    allocated: int
+    caller: int
+    hits: dict[int, int]
+    id: int
+    outer: "Call | Scope | None"  # the position to go back to; None while it is not running
+    parent: int
+    result: tuple[int, int]
+    scope: Scope
+    start: int
+    suspends: bool
+    symbol: int
+    tags: list[int]
+    values: list[int]
+
+    __enter__ = tuple  # does nothing, without the cost of a Python frame
+
+    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+        try:
+            duration = clock() - self.start
+            allocated = 0
+            if _allocated is not None:
+                allocated = max(-(1 << 31), min(_allocated()[0] - self.allocated, (1 << 31) - 1))
+            outer, self.outer = self.outer, None
+            # The collector may close a generator or coroutine in somebody else's context.
+            if outer is not None and (not self.suspends or _now.get() is self):
+                _now.set(outer)
+            scope, outcome = self.scope, RETURNED
+            tag, value = self.result
+            if error is not None:
+                tag = layout.ERROR
+                outcome, value = _hooks.note_error(self, error, traceback)
+            append(
+                _pack(
+                    *(outcome, *self.tags, tag, self.id, self.parent, scope.number, allocated),
+                    *(self.symbol, self.caller, self.start, duration, *self.values, value),
+                )
+            )
+            if scope.ended:
+                _hooks.note_late_lines(scope)
+        except Exception:  # out of stack or memory: the app must not notice
+            _header[DROPPED] += 1
+
+
+class Site:
+    """One function of the user's. It sits among the constants of that function's code."""
+
+    __slots__ = ("suspends", "symbol")
+
+    def __init__(self, symbol: int, suspends: bool) -> None:
+        self.symbol = symbol
+        self.suspends = suspends
+
+    def enter(self, *arguments: object) -> Call:
+        outer = _now.get()
+        scope = outer.scope
+        if scope.ended:
+            outer = _hooks.inherit(outer)
+            scope = _outside if outer.scope.ended else outer.scope
+        call = Call()
+        call.id = _next_id() & 0xFFFFFFFF
+        call.symbol = self.symbol
+        call.suspends = self.suspends
+        call.outer = outer
+        call.parent = outer.id
+        call.caller = outer.symbol
+        call.scope = scope
+        call.hits = scope.hits
+        call.result = (NONE, 0)
+        call.tags = tags = _NO_ARGUMENTS.copy()
+        call.values = values = _NO_ARGUMENTS.copy()
+        try:
+            for index, argument in enumerate(arguments):
+                tags[index], values[index] = _summarise(argument, scope)
+        except RecursionError:
+            pass
+        _now.set(call)
+        if _allocated is not None:
+            call.allocated = _allocated()[0]
+        call.start = clock()
+        return call
+
+    def result(self, value: T) -> T:
+        call: Any = _now.get()
+        if call.symbol == self.symbol:
+            try:
+                call.result = _summarise(value, call.scope)
+            except RecursionError:
+                call.result = (layout.ABSENT, 0)
+        return value
+
+    def secret_result(self, value: T) -> T:
+        self.result(value if value is None or type(value) is bool else _hidden)
+        return value
+
+    def pause(self, value: T) -> T:
+        """A generator yields: its consumer is the current call again."""
+        call: Any = _now.get()
+        if call.symbol == self.symbol and call.outer is not None:
+            _now.set(call.outer)
+            call.outer = None
+        return value
+
+    def resume(self, call: Any, sent: T) -> T:
+        """`call` is the position from before the yield, kept on the generator's own stack."""
+        if call.symbol == self.symbol and call.outer is None:
+            call.outer = outer = _now.get()
+            scope = outer.scope
+            if scope.number and not scope.ended:
+                call.scope, call.hits = scope, scope.hits
+            _now.set(call)
+        return sent

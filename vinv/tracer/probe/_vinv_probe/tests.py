@@ -1,0 +1,56 @@
+"""Makes each pytest test a run that passes or fails."""
+
+import contextlib
+import functools
+from collections.abc import Generator
+from typing import Any
+
+from . import redact, runs
+from .imports import when_imported
+
+
+def install() -> None:
+    when_imported("_pytest.config", _add_plugin)
+
+
+def _add_plugin(module: Any) -> None:
+    plain = module.get_config
+
+    @functools.wraps(plain)
+    def get_config(*args: Any, **kwargs: Any) -> Any:
+        config = plain(*args, **kwargs)
+        with contextlib.suppress(Exception):
+            config.pluginmanager.register(_plugin(module.hookimpl), "vinv")
+        return config
+
+    module.get_config = get_config
+
+
+def _plugin(hookimpl: Any) -> object:
+    def wrapper(function: Any) -> Any:
+        return hookimpl(hookwrapper=True, tryfirst=True)(function)
+
+    class Plugin:
+        failed = False
+        error: BaseException | None = None
+
+        @wrapper
+        def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
+            # Parameters are part of a test's name, and can be anything.
+            test, bracket, parameters = item.nodeid.partition("[")
+            run = runs.begin(test + bracket + (parameters and redact.text(parameters)))
+            run.is_test = True
+            self.failed, self.error = False, None
+            yield
+            run.end(self.failed, error=self.error)
+            self.error = None
+
+        @wrapper
+        def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
+            outcome = yield
+            # The report has the last word: an expected failure or a skip has an exception too.
+            if outcome.excinfo is None and outcome.get_result().failed and not self.failed:
+                self.failed = True
+                self.error = call.excinfo.value if call.excinfo else None
+
+    return Plugin()
