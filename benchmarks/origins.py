@@ -1,10 +1,12 @@
 """Where a server failed, and whether that is a fault we knew of."""
 
+import shutil
 from dataclasses import dataclass
+from pathlib import Path
 
 import msgspec
 
-from benchmarks.witness import MARK
+from benchmarks import witness
 
 
 class Origin(msgspec.Struct, frozen=True):
@@ -24,6 +26,9 @@ class KnownFault:
     function: str = ""
     path: str = ""
 
+    def __str__(self) -> str:
+        return f"{self.trigger} ({self.function or self.path or f'{self.file}:{self.line}'})"
+
     def matches(self, origin: Origin) -> bool:
         return (bool(self.path) and self.path in origin.path) or any(
             function == self.function or (line == self.line and file.endswith(self.file))
@@ -31,10 +36,13 @@ class KnownFault:
         )
 
 
-def witnessed(server_output: str) -> list[Origin]:
-    records = (line.partition(MARK)[2] for line in server_output.splitlines())
-    return [msgspec.json.decode(record, type=Origin) for record in records if record]
+def plant_witness(starter: Path, log: Path) -> None:
+    """`starter` is a file that Python runs at start-up: a `.pth` or `sitecustomize.py`."""
+    log.parent.mkdir(parents=True, exist_ok=True)
+    log.write_text("")
+    shutil.copy(witness.__file__, starter.with_name("_witness.py"))
+    starter.write_text(f"import _witness; _witness.install({str(log)!r})\n")
 
 
-def distinct(origins: list[Origin]) -> set[tuple[str, str]]:
-    return {(origin.exception, origin.site) for origin in origins}
+def witnessed(log: Path) -> list[Origin]:
+    return msgspec.json.Decoder(Origin).decode_lines(log.read_bytes())

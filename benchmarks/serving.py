@@ -1,40 +1,19 @@
-"""Start an app the way its owner would, without vinv, and watch it from the inside."""
+"""Start an app the way its owner would, without vinv."""
 
 import os
-import shutil
 import socket
 import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks import witness
-from benchmarks.origins import Origin, witnessed
-
 START_TIMEOUT_S = 90
-WITNESS_START = "import _witness; _witness.install()\n"
-
-
-@dataclass(frozen=True)
-class Server:
-    url: str
-    log: Path
-
-    def origins(self) -> list[Origin]:
-        return witnessed(self.log.read_text(errors="replace"))
-
-
-def plant_witness(folder: Path, starter: str) -> None:
-    """`starter` is a file that Python runs at start-up there: a `.pth` or `sitecustomize.py`."""
-    shutil.copy(witness.__file__, folder / "_witness.py")
-    (folder / starter).write_text(WITNESS_START)
 
 
 @contextmanager
-def serve(command: Sequence[str], folder: Path, env: Mapping[str, str]) -> Iterator[Server]:
-    """Run `command`, with `{port}` filled in, until the block ends."""
+def serve(command: Sequence[str], folder: Path, env: Mapping[str, str]) -> Iterator[str]:
+    """Run `command`, with `{port}` filled in, until the block ends. Gives its URL."""
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     log = folder / "server.log"
@@ -48,7 +27,7 @@ def serve(command: Sequence[str], folder: Path, env: Mapping[str, str]) -> Itera
         )
     try:
         _wait_for_port(port, process, log)
-        yield Server(f"http://127.0.0.1:{port}", log)
+        yield f"http://127.0.0.1:{port}"
     finally:
         process.kill()
         process.wait()

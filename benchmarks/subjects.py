@@ -80,7 +80,7 @@ def _fastapi_tutorial(repo: Path) -> None:
 
 def _httpbin(repo: Path) -> None:
     _unpack_sdist("httpbin", "0.10.4", repo)
-    install(repo, "-e", ".")
+    install(repo, "-e", ".", "flasgger")  # without it httpbin serves no schema for the peer
 
 
 def _ihatemoney(repo: Path) -> None:

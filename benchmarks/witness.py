@@ -10,7 +10,6 @@ import os
 import sys
 import traceback
 
-MARK = "WITNESS "
 _seen = set()
 
 
@@ -24,7 +23,7 @@ def _request_path(frames):
     return ""
 
 
-def _note(error):
+def _note(error, log):
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     stack = list(traceback.walk_tb(error.__traceback__))
@@ -46,21 +45,22 @@ def _note(error):
         "frames": own,
         "path": _request_path(frame for frame, _ in [*stack, *callers]),
     }
-    os.write(2, f"\n{MARK}{json.dumps(record)}\n".encode())
+    with open(log, "a") as file:
+        file.write(json.dumps(record) + "\n")
 
 
-def install():
+def install(log):
     call_handlers, print_exc = logging.Logger.callHandlers, traceback.print_exc
 
     def watched_call_handlers(logger, record):
         error = (record.exc_info or sys.exc_info())[1]
         if record.levelno >= logging.ERROR and error is not None:
-            _note(error)
+            _note(error, log)
         call_handlers(logger, record)
 
     def watched_print_exc(*args, **kwargs):
         if (error := sys.exc_info()[1]) is not None:
-            _note(error)
+            _note(error, log)
         print_exc(*args, **kwargs)
 
     logging.Logger.callHandlers = watched_call_handlers

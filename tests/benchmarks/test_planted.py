@@ -9,8 +9,9 @@ import sys
 import httpx2
 import pytest
 
+from benchmarks.origins import plant_witness, witnessed
 from benchmarks.planted import CLINIC, EXPENSES, LIBRARY
-from benchmarks.serving import plant_witness, serve
+from benchmarks.serving import serve
 
 PASSWORD = "change-this-password"
 
@@ -138,7 +139,8 @@ def test_each_bug_fails_at_its_own_site_and_decoys_do_not(name, tmp_path, dead_p
     app, requests, commands = APPS[name]
     *preparation, start = [[sys.executable, *command.split()] for command in commands]
     repo = shutil.copytree(app.source, tmp_path / name)
-    plant_witness(tmp_path, "sitecustomize.py")
+    log = tmp_path / "witness.jsonl"
+    plant_witness(tmp_path / "sitecustomize.py", log)
     env = {
         "PYTHONPATH": str(tmp_path),
         "DJANGO_SUPERUSER_PASSWORD": PASSWORD,
@@ -149,16 +151,16 @@ def test_each_bug_fails_at_its_own_site_and_decoys_do_not(name, tmp_path, dead_p
         subprocess.run(command, cwd=repo, env=os.environ | env, check=True)
 
     outcomes, seen = {}, 0
-    with serve(start, repo, env) as server:
+    with serve(start, repo, env) as url:
 
         def connect(**headers):
             headers["Connection"] = "close"
-            return httpx2.Client(base_url=server.url, headers=headers, trust_env=False, timeout=60)
+            return httpx2.Client(base_url=url, headers=headers, trust_env=False, timeout=60)
 
         probe = connect()
         for trigger, response in requests(connect):
             probe.get("/missing")  # a server may log a fault only after it has answered
-            origins = server.origins()[seen:]
+            origins = witnessed(log)[seen:]
             seen += len(origins)
             matched = {bug.trigger for bug in app.bugs if any(map(bug.matches, origins))}
             outcomes[trigger] = (response.status_code, matched)
