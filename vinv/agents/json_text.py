@@ -112,6 +112,6 @@ def _cut(text: str, member: _Member) -> str:
         after = after[:comma] + after[comma + 1 :]
     elif (earlier := code[: member.start].rstrip()).endswith(","):
         before = before[: len(earlier) - 1] + before[len(earlier) :]
-    if after.startswith("\n"):
-        before = before.rstrip(" \t").removesuffix("\n")
+    if after.startswith(("\r", "\n")):
+        before = before.rstrip(" \t").removesuffix("\n").removesuffix("\r")
     return before + after

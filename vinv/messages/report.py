@@ -1,8 +1,13 @@
 """The document that `run` and `findings` print, kept at `.vinv/reports/findings.json`."""
 
+from typing import Literal
+
 from vinv.messages.base import Record
 from vinv.messages.finding import Finding
+from vinv.messages.remote import Write
 from vinv.messages.service import ServiceReport
+
+Verdict = Literal["fine", "problems-found", "could-not-check"]
 
 
 class UnitReport(Record):
@@ -37,5 +42,15 @@ class Report(Record):
     findings: tuple[Finding, ...] = ()
     identities: tuple[IdentityReport, ...] = ()
     unchecked: tuple[str, ...] = ()  # work that was skipped; with no defect found, exit 2
+    leftovers: tuple[Write, ...] = ()  # what `--allow-writes` could not remove
     seconds: float = 0.0
     seed: int | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        # Earlier findings say nothing about code that would not even start.
+        if self.services and not any(service.state == "served" for service in self.services):
+            return "could-not-check"
+        if any(finding.state == "open" for finding in self.findings):
+            return "problems-found"
+        return "could-not-check" if self.unchecked else "fine"
