@@ -30,12 +30,13 @@ class Fault(Record):
 
     exception: str  # the class's bare name
     message: str  # redacted
-    frames: tuple[Frame, ...]  # outermost first; the handler alone if the traceback has none
+    frames: tuple[Frame, ...]  # outermost first; ends at the handler's `def` if none is to blame
     escaped: bool = True  # it left the handler, or came after it; else the handler caught it
     deliberate: bool = False  # the framework's way to answer with a status, and no fault behind it
     after_handler: bool = False
     raised_in: str = ""  # the innermost module, the user's or not
     blocked: bool = False  # caused by a connection or write that containment refused
+    raised_by: str = ""  # the innermost function's bare name; with `raised_in`, a library's origin
 
 
 class Comparison(Record, array_like=True):
@@ -55,7 +56,7 @@ class AskedKey(Record, array_like=True):
 class Feedback(Message):
     request: int
     handler: str | None = None  # the symbol that the framework chose
-    handler_ran: bool = False
+    handler_ran: bool = False  # observed for the user's handlers, judged by status for a library's
     arms: tuple[int, ...] = ()  # ids of the blocks and branch arms taken; stable for one source
     comparisons: tuple[Comparison, ...] = ()
     asked: tuple[AskedKey, ...] = ()

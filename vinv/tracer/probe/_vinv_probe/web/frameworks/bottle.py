@@ -1,0 +1,40 @@
+"""Bottle."""
+
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+from .. import hooks
+from ..exchange import Exchange, observer
+from ..routes import methods, patterns
+from ..routes.model import Found, Mounted, endpoints
+from ..routes.patterns import Parameter, Parts
+
+
+def patch(module: ModuleType) -> None:
+    hooks.after(module.Bottle, "_handle", _note_error)
+
+
+@observer
+def _note_error(exchange: Exchange, answer: Any, *_: Any) -> None:
+    if isinstance(answer, Exception):  # Bottle returns its errors, holding what caused them
+        exchange.saw(getattr(answer, "exception", None) or answer)
+
+
+def routes(app: Any, prefix: Parts) -> Iterator[Found]:
+    for route in app.routes:
+        mount = route.config.get("mountpoint.target")
+        if mount is not None:
+            yield Mounted((*prefix, route.config["mountpoint.prefix"].rstrip("/")), mount)
+            continue
+        parts = (*prefix, *(_part(*token) for token in app.router._itertokens(route.rule)))
+        any_method = route.method == "ANY"
+        allowed, guessed = methods.infer(route.callback) if any_method else ([route.method], False)
+        yield from endpoints(allowed, [[parts]], route.callback, method_guessed=guessed)
+
+
+def _part(text: str | None, converter: str | None, regex: str | None) -> str | Parameter:
+    if converter is None:
+        return text or ""
+    schema = patterns.CONVERTERS.get(converter) or patterns.schema_of_regex(regex or "")
+    return Parameter(text or "", schema)

@@ -1,0 +1,1 @@
+"""Route tables, read from the live app."""
