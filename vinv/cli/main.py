@@ -1,12 +1,18 @@
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from vinv import __version__
-from vinv.cli.common import Exit, print_error
+from vinv.cli.common import Exit, Repo, json_output, print_error
 from vinv.cli.connect import connect
+from vinv.cli.mcp import mcp
+from vinv.cli.findings import findings
+from vinv.cli.regress import regress
+from vinv.cli.replay import replay
+from vinv.cli.run import run
+from vinv.cli.runtime import runtime
+from vinv.cli.status import status
 from vinv.messages.errors import VinvError
 
 app = typer.Typer(
@@ -27,9 +33,7 @@ def _print_version(wanted: bool) -> None:
 @app.callback()
 def vinv(
     context: typer.Context,
-    repo: Annotated[
-        Path | None, typer.Option("-C", metavar="PATH", help="Work on the repo that holds PATH.")
-    ] = None,
+    repo: Repo = None,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
@@ -43,13 +47,29 @@ def vinv(
         context.default_map = {context.invoked_subcommand: {"repo": repo}}
 
 
+app.command()(run)
+app.command()(findings)
+app.command()(replay)
+app.command()(regress)
+app.command()(status)
+app.command()(runtime)
+app.command()(mcp)
 app.command()(connect)
 
 
 def main() -> None:
     own_arguments = sys.argv[: sys.argv.index("--")] if "--" in sys.argv else sys.argv
+    as_json = "--json" in own_arguments
     try:
         app()
     except VinvError as error:
-        print_error(error, as_json="--json" in own_arguments)
+        print_error(error)
+        if as_json:
+            json_output.fail(error)
         sys.exit(Exit.COULD_NOT_CHECK)
+    except SystemExit as ending:
+        if as_json and ending.code == Exit.INTERRUPTED:
+            json_output.fail(VinvError("Interrupted."))
+        elif as_json and ending.code:
+            json_output.fail(VinvError("The command was not understood.", "See `vinv --help`."))
+        raise

@@ -47,13 +47,12 @@ class SymbolAnswer(Answer, kw_only=True):
     calls: int  # 0: it exists, but never ran
 
 
-class Failure(Record):
+class FailedRuns(Record):
     """Failed runs that share an exception and a place."""
 
     run: str  # the first of them
     runs: int
-    exception: str | None
-    message: str
+    message: str  # opens with the exception
     file: str | None = None
     line: int | None = None
 
@@ -83,7 +82,7 @@ class Suspects(Answer, kw_only=True):
     failed_runs: int
     passed_runs: int
     suspects: tuple[Suspect, ...] = ()
-    failures: tuple[Failure, ...] = ()
+    failures: tuple[FailedRuns, ...] = ()
     omitted: int = 0
 
 
@@ -92,16 +91,21 @@ class Count(Record):
     count: int
 
 
+class TypeCount(Record):
+    type: str
+    count: int
+    range: str  # such as "-1 to 40" or "length 0 to 12"
+
+
 class ValueProfile(Record):
     name: str
-    types: tuple[Count, ...]
-    common: tuple[Count, ...]  # the most frequent summaries
-    minimum: float | None = None
-    maximum: float | None = None
+    types: tuple[TypeCount, ...]  # over every call
+    common: tuple[Count, ...]  # over the sampled calls; equal strings are known by their hash
+    omitted_types: int = 0
 
 
 class Values(SymbolAnswer, kw_only=True):
-    sampled: int = 0  # the calls that the profiles count
+    sampled: int = 0  # the newest calls, which `common` counts
     arguments: tuple[ValueProfile, ...] = ()
     returns: ValueProfile | None = None
     raises: tuple[Count, ...] = ()
@@ -115,7 +119,8 @@ class Chain(Record):
     frames: tuple[Frame, ...]  # outermost first
     returned: str | None = None
     raised: str | None = None
-    omitted_frames: int = 0
+    truncated: bool = False  # more callers lie above the first frame
+    events: tuple[str, ...] = ()  # the call's last SQL statements, outbound calls and log lines
 
 
 class Slice(SymbolAnswer, kw_only=True):

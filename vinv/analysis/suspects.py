@@ -1,0 +1,139 @@
+"""Ranks functions by how likely each is to hold the fault behind the failed runs."""
+
+import math
+from collections.abc import Sequence
+
+from vinv.analysis.capture import Capture, Function, line_id
+from vinv.analysis.evidence import Evidence, Spectrum, gather
+from vinv.analysis.failures import error_of, message_of, shortened, since_passed, still_failing
+from vinv.analysis.lookup import heading
+from vinv.ledger.traces import FailureRow
+from vinv.messages.runtime import FailedRuns, Suspect, SuspectLine, Suspects
+
+MAX_LINES = 3
+MAX_MESSAGES = 2
+MAX_FAILURES = 5
+
+
+def ochiai(failed: int, passed: int, all_failed: int) -> float:
+    """1 for code that every failed run ran and no passed run did; 0 if no failed run did."""
+    return failed / math.sqrt(all_failed * (failed + passed)) if failed else 0.0
+
+
+def score(evidence: Evidence, spectrum: Spectrum) -> float:
+    line = max((ochiai(*counts, spectrum.failed) for counts in evidence.lines.values()), default=0)
+    whole = ochiai(evidence.failed, evidence.passed, spectrum.failed)
+    return 0.6 * line + 0.2 * whole + 0.2 * evidence.near_raise
+
+
+def rank_suspects(captures: Sequence[Capture], limit: int, *, chosen: bool) -> Suspects:
+    """A capture that the user has `chosen` is ranked whole, whatever has passed since."""
+    capture = captures[0] if chosen else still_failing(captures)
+    if capture is None or not capture.row.failed_runs:
+        return _nothing_failed(captures)
+    obsolete = [] if chosen else since_passed(capture)
+    spectrum = gather(capture, obsolete)
+    scores = {f: score(evidence, spectrum) for f, evidence in spectrum.functions.items()}
+    ranked = sorted(scores, key=lambda function: (-scores[function], function.symbol))
+    return Suspects(
+        **heading(capture, *_notes(captures, capture, spectrum)),
+        failed_runs=spectrum.failed,
+        passed_runs=spectrum.passed,
+        suspects=tuple(_suspect(capture, spectrum, f, scores[f]) for f in ranked[:limit]),
+        failures=_grouped(spectrum.failures),
+        omitted=max(0, len(ranked) - limit),
+    )
+
+
+def _nothing_failed(captures: Sequence[Capture]) -> Suspects:
+    note = "No run failed, so nothing is suspect. Trace the test, request or script that fails."
+    if any(capture.row.failed_runs for capture in captures):
+        note = "Everything that failed in earlier captures has passed since."
+    return Suspects(**heading(captures[0], note), failed_runs=0, passed_runs=captures[0].row.runs)
+
+
+def _notes(captures: Sequence[Capture], capture: Capture, spectrum: Spectrum) -> list[str]:
+    notes = []
+    if capture is not captures[0]:
+        notes.append("Later captures had no failure, but have not seen these runs pass.")
+    if left_out := capture.row.failed_runs - spectrum.failed:
+        notes.append(f"Left out {left_out:,} of the failed runs, which have passed since.")
+    if not spectrum.functions:
+        notes.append("The failed runs ran none of the application's functions.")
+    elif not spectrum.passed:
+        notes.append(
+            "With no passed run to compare, this ranks by the stack alone. "
+            "Tracing the whole test suite sharpens it."
+        )
+    return notes
+
+
+def _suspect(capture: Capture, spectrum: Spectrum, function: Function, points: float) -> Suspect:
+    evidence = spectrum.functions[function]
+    lines = _suspect_lines(capture, spectrum, function)
+    failures = evidence.failures or _failures_calling(spectrum, function)
+    messages = dict.fromkeys(message_of(f) for f in sorted(failures, key=lambda f: -f.runs)[:20])
+    return Suspect(
+        function.symbol,
+        function.file,
+        lines[0].line if lines else max(evidence.stack_lines, default=function.line),
+        score=round(points, 3),
+        ochiai=round(ochiai(evidence.failed, evidence.passed, spectrum.failed), 3),
+        failed=evidence.failed,
+        passed=evidence.passed,
+        on_stack=evidence.on_stack,
+        lines=lines,
+        messages=tuple(messages)[:MAX_MESSAGES],
+    )
+
+
+def _failures_calling(spectrum: Spectrum, function: Function) -> list[FailureRow]:
+    return [f for f in spectrum.failures if any(f.called(symbol) for symbol in function.ids)]
+
+
+def _suspect_lines(
+    capture: Capture, spectrum: Spectrum, function: Function
+) -> tuple[SuspectLine, ...]:
+    evidence = spectrum.functions[function]
+    ran = [
+        (file, line, evidence.lines[line_id(file, line)])
+        for file, symbol in function.definitions
+        for line in symbol.lines
+        if line_id(file, line) in evidence.lines
+    ]
+    scores = {counts: ochiai(*counts, spectrum.failed) for counts in evidence.lines.values()}
+    ran.sort(key=lambda entry: (-scores[entry[2]], -evidence.stack_lines[entry[1]], entry[1]))
+    return tuple(
+        SuspectLine(
+            line,
+            round(scores[counts], 3),
+            *counts,
+            text=shortened("".join(capture.sources.lines(file)[line - 1 : line])),
+        )
+        for file, line, counts in ran[:MAX_LINES]
+    )
+
+
+def _grouped(failures: list[FailureRow]) -> tuple[FailedRuns, ...]:
+    groups: dict[object, list[FailureRow]] = {}
+    for failure in failures:
+        error = error_of(failure)
+        if error and error.frames:
+            key: object = (error.exception, error.frames[-1].file, error.frames[-1].line)
+        else:
+            key = message_of(failure)
+        groups.setdefault(key, []).append(failure)
+    largest = sorted(groups.values(), key=lambda group: -sum(failure.runs for failure in group))
+    return tuple(map(_failed_runs, largest[:MAX_FAILURES]))
+
+
+def _failed_runs(group: list[FailureRow]) -> FailedRuns:
+    error = error_of(group[0])
+    frame = error.frames[-1] if error and error.frames else None
+    return FailedRuns(
+        run=group[0].name,
+        runs=sum(failure.runs for failure in group),
+        message=message_of(group[0]),
+        file=frame.file if frame else None,
+        line=frame.line if frame else None,
+    )
