@@ -4,11 +4,12 @@ import os
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
 from vinv.messages.tracing import TraceOptions
-from vinv.tracer.probe._vinv_probe.config import KEY_VARIABLE, OPTIONS_VARIABLE
+from vinv.tracer.probe._vinv_probe.config import KEY_VARIABLE, OPTIONS_VARIABLE, RECORDER_VARIABLE
 
 PROBE_DIR = Path(__file__).resolve().parent / "probe"
 
@@ -17,10 +18,17 @@ PROBE_DIR = Path(__file__).resolve().parent / "probe"
 _HASH_KEY = secrets.randbits(63)
 
 
+def recorder_in_use() -> Literal["c", "python"]:
+    """The C recorder is there if vinv was installed with a compiler, and not switched off."""
+    built = any((PROBE_DIR / "_vinv_probe").glob("_native.*.so"))
+    return "c" if built and os.environ.get(RECORDER_VARIABLE) != "python" else "python"
+
+
 def traced_environment(env: Mapping[str, str], options: TraceOptions) -> dict[str, str]:
     """`env` with the probe added. It holds secrets: pass it to a process, never to a file."""
     paths = [str(PROBE_DIR), *filter(None, [env.get("PYTHONPATH")])]
     return {
+        RECORDER_VARIABLE: recorder_in_use(),
         **env,
         "PYTHONPATH": os.pathsep.join(paths),
         OPTIONS_VARIABLE: msgspec.json.encode(options).decode(),

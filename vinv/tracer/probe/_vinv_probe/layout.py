@@ -1,4 +1,4 @@
-"""The spool's format. `_native.c` repeats the numbers that it needs.
+"""The spool's format. `vinv/tracer/native/recorder.h` repeats the numbers that it needs.
 
 A process writes a series of preallocated segments, `<writer>.<number>.spool`. A segment is a
 header and then slots of one size. A call fills one slot. An event fills as many as it needs, each

@@ -63,7 +63,7 @@ class Observer:
                         _note_lookup(run, value, left)
                     if compare and run.comparison_counts.get(site, 0) < _PER_SITE:
                         _note_comparison(run, site, operation, left, value)
-                except Exception:  # another thread changed a collection, or the stack ran out
+                except (RuntimeError, ValueError):  # changed by a thread, no stack, or NaN
                     pass
         return value
 

@@ -1,4 +1,4 @@
-"""The Python recorder. `_native.c` is the same thing in C, and the same tests hold for both.
+"""The Python recorder. `vinv/tracer/native` is the same thing in C, and the same tests hold for both.
 
 Rewritten code runs each function's body inside `with site.enter(arguments):`, which leaves no
 name in its locals and no frame under it.
@@ -193,7 +193,7 @@ class Call:
             )
             if scope.ended:
                 _hooks.note_late_lines(scope)
-        except Exception:  # out of stack or memory: the app must not notice
+        except (RecursionError, MemoryError):  # any other is from the app's signal handler
             _header[DROPPED] += 1
 
 
@@ -210,7 +210,10 @@ class Site:
         outer = _now.get()
         scope = outer.scope
         if scope.ended:
-            outer = _hooks.inherit(outer)
+            try:  # noqa: SIM105 (suppress() needs the stack that has just run out)
+                outer = _hooks.inherit(outer)
+            except RecursionError:
+                pass
             scope = _outside if outer.scope.ended else outer.scope
         call = Call()
         call.id = _next_id() & 0xFFFFFFFF

@@ -126,7 +126,10 @@ class Hooks:
 
     @staticmethod
     def make_room(needed: int) -> bool:
-        if not _segments.make_room(needed):
+        try:
+            if not _segments.make_room(needed):
+                return False
+        except Exception:  # Python is shutting down
             return False
         waiting, _unannounced[:] = _unannounced[:], []
         _unannounced.extend([record for record in waiting if not core.append(record)])
@@ -172,7 +175,7 @@ class Hooks:
             scope.last_error = id(error)
             try:  # noqa: SIM105 (suppress() needs stack, which may have just run out)
                 _write_error(call, scope, error, line)
-            except RecursionError:
+            except Exception:
                 pass
         return layout.RAISED, summary
 
