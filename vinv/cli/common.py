@@ -1,7 +1,6 @@
 """What every command shares: the repo, `--json`, exit codes and errors."""
 
 import functools
-import json
 import sys
 from collections.abc import Awaitable, Callable
 from enum import IntEnum
@@ -46,13 +45,31 @@ def finish(code: int) -> NoReturn:
     raise typer.Exit(code)
 
 
-def print_json(document: object) -> None:
-    import msgspec
+class _JsonOutput:
+    """With `--json`, stdout gets exactly one document, however the command ends."""
 
-    from vinv.messages.codec import to_json
+    blank: object = {}  # an error document also has these fields, for scripts that expect them
+    _printed = False
 
-    sys.stdout.buffer.write(msgspec.json.format(to_json(document)) + b"\n")
-    sys.stdout.flush()
+    def print(self, document: object) -> None:
+        import msgspec
+
+        from vinv.messages.codec import to_json
+
+        self._printed = True
+        sys.stdout.buffer.write(msgspec.json.format(to_json(document)) + b"\n")
+        sys.stdout.flush()
+
+    def fail(self, error: VinvError) -> None:
+        import msgspec
+
+        if not self._printed:
+            said = {"error": printable(error.problem), "next_step": printable(error.next_step)}
+            self.print(msgspec.to_builtins(self.blank) | said)
+
+
+json_output = _JsonOutput()
+print_json = json_output.print
 
 
 def printable(text: str) -> str:
@@ -68,11 +85,9 @@ def console(*, stderr: bool = False) -> "Console":
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
-def print_error(error: VinvError, *, as_json: bool = False) -> None:
+def print_error(error: VinvError) -> None:
     from rich.text import Text
 
-    if as_json:
-        print(json.dumps({"error": error.problem, "next_step": error.next_step}, indent=2))
     lines = Text.assemble(("error: ", "bold red"), printable(error.problem))
     if error.next_step:
         lines.append_text(Text.assemble("\n", ("help: ", "bold cyan"), printable(error.next_step)))

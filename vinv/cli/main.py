@@ -6,8 +6,8 @@ import typer
 from vinv import __version__
 from vinv.cli.common import Exit, Repo, json_output, print_error
 from vinv.cli.connect import connect
-from vinv.cli.mcp import mcp
 from vinv.cli.findings import findings
+from vinv.cli.mcp import mcp
 from vinv.cli.regress import regress
 from vinv.cli.replay import replay
 from vinv.cli.run import run

@@ -9,6 +9,7 @@ from vinv.ledger.store import damaged, reading
 from vinv.messages.codec import from_json
 from vinv.messages.finding import Finding
 from vinv.messages.jobs import Memory
+from vinv.messages.remote import Write
 from vinv.messages.report import Report
 from vinv.workspace.layout import Workspace
 
@@ -37,6 +38,16 @@ def read_memory(workspace: Workspace, service: str) -> Memory:
 def read_journal(workspace: Workspace, journal: str, kind: type[T]) -> list[T]:
     query = "SELECT document FROM journals WHERE journal = ? ORDER BY id"
     return _documents(workspace, kind, query, journal)
+
+
+def writes_journal(job: int) -> str:
+    return f"writes/{job}"
+
+
+def read_outstanding_writes(workspace: Workspace, job: int) -> list[Write]:
+    """What a job planted in a service that vinv did not start, or may have, and did not remove."""
+    latest = {write.number: write for write in read_journal(workspace, writes_journal(job), Write)}
+    return [write for write in latest.values() if write.outstanding]
 
 
 def _documents(workspace: Workspace, kind: type[T], query: str, *values: str) -> list[T]:

@@ -1,16 +1,18 @@
 """The one writer of `ledger.db`."""
 
 import json
+from typing import Final
 
 import aiosqlite
 
 from vinv.ledger.store import transaction
 from vinv.messages.codec import from_json, to_json
 from vinv.messages.finding import Finding
-from vinv.messages.jobs import Append, Commit, Failure, Job, JobView, Submit
+from vinv.messages.jobs import Append, Commit, Failure, Job, JobState, JobView, Submit
 
 CRASHES_TO_QUARANTINE = 3
 JOBS_KEPT = 100
+_PRUNED: Final = ("cancelled", None, None)
 _UNFINISHED = "state IN ('queued', 'running')"
 
 
@@ -24,7 +26,8 @@ class LedgerWriter:
         orphaned = f"{_UNFINISHED} AND host != :host AND actor = :actor"
         async with transaction(self._db):
             rows = await self._db.execute_fetchall(
-                f"UPDATE jobs SET host = :host WHERE {orphaned} AND job_order = :order RETURNING id",
+                f"UPDATE jobs SET host = :host WHERE {orphaned} AND job_order = :order"
+                " RETURNING id",
                 named,
             ) or await self._db.execute_fetchall(
                 "INSERT INTO jobs (host, actor, job_order) VALUES (:host, :actor, :order)"
@@ -100,7 +103,8 @@ class LedgerWriter:
         jobs = await self._db.execute_fetchall(
             "SELECT state, result, failure FROM jobs WHERE id = ?", (job,)
         )
-        state, result, failure = next(iter(jobs), ("cancelled", None, None))
+        state: JobState
+        state, result, failure = next(iter(jobs), _PRUNED)
         changed = list(
             await self._db.execute_fetchall(
                 "SELECT revision, document FROM findings WHERE revision > ? ORDER BY revision",

@@ -28,7 +28,7 @@ class Schema:
 @asynccontextmanager
 async def writing(path: Path, schema: Schema) -> AsyncIterator[aiosqlite.Connection]:
     """The store's one writer, in autocommit mode; group writes with `transaction`."""
-    with _explained(path, schema):
+    with explained(path, schema):
         migrate(path, schema)
         async with aiosqlite.connect(path, isolation_level=None, timeout=BUSY_TIMEOUT_S) as db:
             await db.execute("PRAGMA synchronous = NORMAL")
@@ -49,7 +49,7 @@ async def transaction(db: aiosqlite.Connection) -> AsyncIterator[None]:
 @contextmanager
 def reading(path: Path, schema: Schema) -> Iterator[sqlite3.Connection]:
     """A read-only view at today's version. A store that does not exist yet reads as empty."""
-    with _explained(path, schema), closing(_read_only(path)) as db:
+    with explained(path, schema), closing(_read_only(path)) as db:
         version = _version(db, path, schema)
         if version == schema.version:
             yield db
@@ -62,7 +62,7 @@ def reading(path: Path, schema: Schema) -> Iterator[sqlite3.Connection]:
 
 def migrate(path: Path, schema: Schema) -> None:
     """Create or upgrade the store. Each step commits whole, so a kill leaves a valid version."""
-    with _explained(path, schema), closing(sqlite3.connect(path, timeout=BUSY_TIMEOUT_S)) as db:
+    with explained(path, schema), closing(sqlite3.connect(path, timeout=BUSY_TIMEOUT_S)) as db:
         version = _version(db, path, schema)
         db.execute("PRAGMA journal_mode = WAL")
         _upgrade(db, schema, version)
@@ -95,7 +95,7 @@ def _upgrade(db: sqlite3.Connection, schema: Schema, version: int) -> None:
 
 
 @contextmanager
-def _explained(path: Path, schema: Schema) -> Iterator[None]:
+def explained(path: Path, schema: Schema) -> Iterator[None]:
     try:
         yield
     except sqlite3.OperationalError as error:

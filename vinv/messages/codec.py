@@ -3,6 +3,7 @@
 from typing import TypeVar
 
 import msgspec
+from typing_extensions import TypeForm
 
 from vinv.messages.case import Inputs
 
@@ -25,5 +26,6 @@ def to_json(value: object) -> bytes:
     return msgspec.json.encode(value, enc_hook=encode_hook)
 
 
-def from_json(data: bytes | str, kind: type[T]) -> T:
-    return msgspec.json.decode(data, type=kind, dec_hook=decode_hook)
+def from_json(data: bytes | str, kind: TypeForm[T]) -> T:
+    value: T = msgspec.json.decode(data, type=kind, dec_hook=decode_hook)
+    return value

@@ -20,6 +20,7 @@ class Job(Record):
     order: bytes
     cursor: bytes | None = None
     quarantined: tuple[str, ...] = ()
+    unstored: str = ""
 
 
 class Memory(Record):
@@ -40,6 +41,7 @@ class Submit(Message):
 
     actor: str
     order: bytes
+    unstored: str = ""  # reaches the worker but never the disk, for what may hold a credential
 
 
 class Cancel(Message):
@@ -102,6 +104,10 @@ class Append(Message):
 
 class Wake(Message):
     """Tells a worker that a job may be waiting."""
+
+
+class Settle(Message):
+    """Answered once the worker has put down the job in hand."""
 
 
 LedgerMessage = Submit | Cancel | Claim | Commit | Say | Look | Append

@@ -8,6 +8,7 @@ from typing import Any, NoReturn, TypeVar
 
 import anyio
 import msgspec
+from typing_extensions import TypeForm
 
 from vinv.supervision.errors import Refused
 from vinv.supervision.mailbox import Mailbox
@@ -29,8 +30,9 @@ class Dialect:
     def encode(self, value: object) -> bytes:
         return msgspec.msgpack.encode(value, enc_hook=self.encode_hook)
 
-    def decode(self, body: bytes, kind: type[R]) -> R:
-        return msgspec.msgpack.decode(body, type=kind, dec_hook=self.decode_hook)
+    def decode(self, body: bytes, kind: TypeForm[R]) -> R:
+        value: R = msgspec.msgpack.decode(body, type=kind, dec_hook=self.decode_hook)
+        return value
 
 
 class Asker:
@@ -39,7 +41,7 @@ class Asker:
         self._dialect = dialect
 
     async def ask(
-        self, to: str, message: object, reply: type[R], within_s: float = DEFAULT_DEADLINE_S
+        self, to: str, message: object, reply: TypeForm[R], within_s: float = DEFAULT_DEADLINE_S
     ) -> R:
         """Raises `AskFailed`, or the dialect's refusal."""
         try:
@@ -66,7 +68,9 @@ class Context(Asker):
         self._last_step = (0, anyio.current_time())
         self.pid: Callable[[], int | None] = os.getpid
 
-    async def serve(self, messages: Any, handle: Callable[[Any], Awaitable[object]]) -> NoReturn:
+    async def serve(
+        self, messages: TypeForm[R], handle: Callable[[R], Awaitable[object]]
+    ) -> NoReturn:
         """Report ready, then answer one message of the union `messages` at a time."""
         self._ready()
         while True:
@@ -83,7 +87,7 @@ class Context(Asker):
                 answer.give(Refused(*refusal.args))
 
     async def ask(
-        self, to: str, message: object, reply: type[R], within_s: float = DEFAULT_DEADLINE_S
+        self, to: str, message: object, reply: TypeForm[R], within_s: float = DEFAULT_DEADLINE_S
     ) -> R:
         self._asking += 1
         try:

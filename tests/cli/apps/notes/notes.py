@@ -1,0 +1,37 @@
+import sqlite3
+
+from fastapi import FastAPI, HTTPException
+from pydantic import BaseModel
+
+service = FastAPI()
+db = sqlite3.connect("notes.db", check_same_thread=False, isolation_level=None)
+db.execute("CREATE TABLE IF NOT EXISTS notes (id INTEGER PRIMARY KEY, stars INTEGER)")
+
+
+class Note(BaseModel):
+    urgent: bool | None = False
+
+
+@service.post("/notes", status_code=201)
+async def add_note(note: Note):
+    stars = 1 + note.urgent  # breaks: TypeError
+    return {"id": db.execute("INSERT INTO notes (stars) VALUES (?)", (stars,)).lastrowid}
+
+
+@service.get("/notes/{note_id}")
+async def read_note(note_id: int):
+    query = "SELECT stars FROM notes WHERE id = ?"
+    row = db.execute(query, (note_id,)).fetchone()  # breaks: OverflowError
+    if row is None:
+        raise HTTPException(404)
+    return {"id": note_id, "stars": row[0]}
+
+
+@service.get("/share")
+async def share(people: int = 2):
+    return {"each": 100 // people}  # breaks: ZeroDivisionError
+
+
+@service.get("/export")
+async def export():
+    raise HTTPException(503, "Exports are switched off.")

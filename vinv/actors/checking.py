@@ -1,0 +1,131 @@
+"""The exerciser's shorter jobs. They keep no cursor: after a crash they begin again."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from msgspec.structs import replace
+
+from vinv.actors import targets
+from vinv.actors.assignment import Assignment
+from vinv.actors.exploring import new_seed
+from vinv.actors.names import DRAIN_S, TRACER
+from vinv.actors.remote import REMOTE_SERVICE, remote_target
+from vinv.analysis import observed
+from vinv.analysis.ingest import new_capture
+from vinv.exercise.bank.regress import regress as replay_bank
+from vinv.exercise.passes import plan_pass
+from vinv.exercise.replay import replay as replay_finding
+from vinv.exercise.target import Target
+from vinv.ledger.ledger_reader import read_findings, read_latest_report, read_memory
+from vinv.messages import orders
+from vinv.messages.bank import Skipped
+from vinv.messages.control import Drain
+from vinv.messages.errors import VinvError
+from vinv.messages.exploration import PassOrder, Progress, ReplayResult
+from vinv.messages.finding import Finding
+from vinv.messages.outcomes import Plans, Regressions
+from vinv.messages.service import ServiceReport
+from vinv.workspace.settings import load_settings
+
+PULSE_S = 0.5
+
+
+def plan(assignment: Assignment, order: orders.Plan) -> Plans:
+    settings = load_settings(assignment.workspace)
+    pass_order = PassOrder(settings.budget, new_seed(order.seed), settings.ignore)
+    if order.remote:
+        remote = remote_target(assignment, order.remote, order.service)
+        return Plans((ServiceReport(REMOTE_SERVICE, "served"),), (plan_pass(remote, pass_order),))
+    served = list(_serving(assignment, "plan", order.service))
+    return Plans(
+        tuple(service for service, _ in served),
+        tuple(plan_pass(target, pass_order) for _, target in served if target),
+    )
+
+
+def replay(assignment: Assignment, order: orders.Replay) -> ReplayResult:
+    (finding,) = (f for f in read_findings(assignment.workspace) if f.id == order.finding)
+    if finding.case is None:
+        raise VinvError(
+            f"{finding.id} was seen under `vinv trace`, so vinv has no requests to repeat.",
+            "Trace the same command again.",
+        )
+    if finding.service == REMOTE_SERVICE:
+        raise VinvError(
+            f"{finding.id} was found in a service that vinv did not start, and cannot reset.",
+            f"Run `vinv run --base-url` again, or the lines in `vinv findings {finding.id}`.",
+        )
+    ((service, target),) = _serving(assignment, "replay", finding.service)
+    if target is None:
+        return ReplayResult("could-not-check", f"{service.name} did not start. {service.reason}")
+    result = replay_finding(target, finding)
+    if result.outcome != "could-not-check":
+        now = replace(finding, state="fixed" if result.outcome == "gone" else "open")
+        assignment.commit(findings=(now,) if now != finding else ())
+    return result
+
+
+def regress(assignment: Assignment, order: orders.Regress) -> Regressions:
+    workspace = assignment.workspace
+    services, results, unreached = [], [], []
+    for service, target in _serving(assignment, "regress", order.service):
+        services.append(service)
+        memory = read_memory(workspace, service.name)
+        if target:
+            pulse = _pulse(assignment, service.name)
+            results.append(replay_bank(target, memory.bank, service=service.name, pulse=pulse))
+            if order.accept:
+                assignment.commit(memory=replace(memory, bank=results[-1].accepted))
+        elif service.state != "served":
+            unreached.append(Skipped(service.name, "the service did not start"))
+    if order.service is None and (latest := read_latest_report(workspace)):
+        missing = {s.name for s in latest.services} - {REMOTE_SERVICE, *(s.name for s in services)}
+        unreached += [Skipped(name, "the service is no longer found") for name in sorted(missing)]
+    return Regressions(
+        services=tuple(services),
+        diffs=tuple(diff for result in results for diff in result.diffs),
+        unchanged=sum(result.unchanged for result in results),
+        skipped=(*unreached, *(skipped for result in results for skipped in result.skipped)),
+        identities=tuple(identity for result in results for identity in result.identities),
+        degraded=any(result.degraded for result in results),
+        accepted=order.accept,
+    )
+
+
+def observe(assignment: Assignment, order: orders.Observe) -> tuple[Finding, ...]:
+    workspace = assignment.workspace
+    assignment.ask(TRACER, Drain(order.capture), object, 10 * DRAIN_S)
+    known = {finding.id: finding for finding in read_findings(workspace)}
+    seen = observed.findings(workspace, order.capture)
+    # A finding that has a case keeps it: it says more than one that was only seen.
+    findings = tuple(
+        replace(known[f.id], state="open") if f.id in known and known[f.id].case else f
+        for f in seen
+    )
+    seen_ids = {finding.id for finding in seen}
+    unseen = [
+        f for f in known.values() if f.state != "fixed" and not f.case and f.id not in seen_ids
+    ]
+    gone = tuple(replace(f, state="fixed") for f in observed.gone(workspace, order.capture, unseen))
+    assignment.commit(findings=findings + gone)
+    return findings + gone
+
+
+def _serving(
+    assignment: Assignment, label: str, only: str | None
+) -> Iterator[tuple[ServiceReport, Target | None]]:
+    capture, _ = new_capture(assignment.workspace, label, f"vinv {label}")
+    for name in targets.discover(assignment, capture, only):
+        yield targets.serve(assignment, name)
+
+
+def _pulse(assignment: Assignment, service: str) -> Callable[[], None]:
+    due = 0.0
+
+    def pulse() -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            assignment.say(Progress(service, "replaying the bank"))
+            due = time.monotonic() + PULSE_S
+
+    return pulse

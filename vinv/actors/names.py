@@ -1,0 +1,21 @@
+"""The actors' addresses, and the dialect and deadlines they share."""
+
+from vinv.messages.codec import decode_hook, encode_hook
+from vinv.messages.errors import VinvError
+from vinv.supervision.actor import Dialect
+from vinv.supervision.watchdog import INSPECTOR
+
+LEDGER = "ledger"
+WATCHDOG = "watchdog"
+TRACER = "tracer"
+LAUNCHER = "launcher"
+EXERCISER = "exerciser"
+ACTORS = (INSPECTOR, LEDGER, WATCHDOG, TRACER, LAUNCHER, EXERCISER)
+
+DIALECT = Dialect(VinvError, encode_hook, decode_hook)
+SERVICE_START_S = 1800.0  # a backstop: a world has tighter limits for each of its steps
+DRAIN_S = 60.0  # a command that is still being traced may never let the spool run dry
+
+
+def service_actor(service: str) -> str:
+    return f"{service}-service" if service in ACTORS else service

@@ -1,0 +1,49 @@
+"""The supervision tree. Children start from top to bottom and stop from bottom to top."""
+
+import math
+import sys
+from functools import partial
+
+from vinv.actors import names
+from vinv.actors.launcher import launcher
+from vinv.actors.ledger import ledger
+from vinv.supervision.actor import Actor, in_task
+from vinv.supervision.policy import Intensity, Policy, Restart, Strategy
+from vinv.supervision.process import InProcess
+from vinv.supervision.router import Router
+from vinv.supervision.supervisor import ChildSpec, Supervisor
+from vinv.supervision.watchdog import INSPECTOR, inspector
+from vinv.workspace.layout import Workspace
+from vinv.workspace.logs import log_file
+
+WORKERS = Policy(intensity=Intensity(restarts=10, period_s=10.0))
+WATCHDOG_SILENCE_S = 5.0
+
+
+def build_tree(workspace: Workspace, router: Router, host: str) -> Supervisor:
+    def task(name: str, actor: Actor) -> ChildSpec:
+        return ChildSpec(name, in_task(actor, router, names.DIALECT))
+
+    def worker(name: str, silence_s: float = math.inf) -> ChildSpec:
+        # -P: a module in the user's repo must not shadow one of vinv's.
+        command = [sys.executable, "-P", "-m", "vinv.actors.worker", name, str(workspace.root)]
+        output = log_file(workspace, name)
+        return ChildSpec(name, InProcess(command, router, output, silence_s=silence_s))
+
+    services = Supervisor("/services", router, Policy())
+    runtime = [
+        worker(names.TRACER),
+        task(names.LAUNCHER, partial(launcher, workspace, services, router)),
+        services.as_child(),
+        worker(names.EXERCISER),
+    ]
+    work = [
+        worker(names.WATCHDOG, WATCHDOG_SILENCE_S),
+        Supervisor("/runtime", router, WORKERS, runtime).as_child(Restart.TRANSIENT),
+    ]
+    root = [
+        task(INSPECTOR, partial(inspector, router)),
+        task(names.LEDGER, partial(ledger, workspace, host)),
+        Supervisor("/work", router, WORKERS, work).as_child(Restart.TRANSIENT),
+    ]
+    return Supervisor("/", router, Policy(Strategy.REST_FOR_ONE), root)

@@ -1,0 +1,54 @@
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from vinv.cli.common import AsJson, Exit, Repo, Service, console, finish, print_json, workspace_of
+from vinv.messages.errors import VinvError
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    PYTEST = "pytest"
+
+
+def findings(
+    finding_id: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="Show this one in full.")
+    ] = None,
+    export: Annotated[
+        Format,
+        typer.Option("--format", case_sensitive=False, help="pytest: tests that need no vinv."),
+    ] = Format.TEXT,
+    service: Service = None,
+    repo: Repo = None,
+    as_json: AsJson = False,
+) -> None:
+    """List, show or export what has been found."""
+    from msgspec.structs import replace
+
+    from vinv.cli.render_findings import in_full
+    from vinv.cli.render_report import exit_code, print_report
+    from vinv.operations import findings as operations
+
+    workspace = workspace_of(repo)
+    report = operations.current_report(workspace, service)
+    chosen = operations.find(workspace, finding_id) if finding_id else None
+    if chosen:
+        report = replace(report, findings=(chosen,))
+
+    if export is Format.PYTEST:
+        if as_json:
+            raise VinvError("--json and --format pytest ask for two things.", "Choose one.")
+        wanted = [finding for finding in report.findings if chosen or finding.state == "open"]
+        print(operations.as_pytest(wanted), end="")
+        return
+    if as_json:
+        print_json(report)
+    elif chosen:
+        console().print(in_full(chosen, calls_shown=len(chosen.frames)))
+    else:
+        print_report(report)
+    if chosen:
+        finish(Exit.PROBLEM if chosen.state == "open" else Exit.FINE)
+    finish(exit_code(report))

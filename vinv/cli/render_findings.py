@@ -1,0 +1,111 @@
+"""Findings, for a person."""
+
+from collections.abc import Iterable, Sequence
+
+from rich.text import Text
+
+from vinv.cli.common import printable
+from vinv.messages.finding import Finding
+
+CALLS_SHOWN = 4
+_REPEATS = {
+    "confirmed": "it failed again from a clean state",
+    "flaky": "flaky: it did not fail again from a clean state",
+    "unconfirmed": "seen, but not tried again from a clean state",
+}
+
+
+def notice(finding: Finding) -> Text:
+    """The moment it is found, or found gone."""
+    word, style = ("fixed", "bold green") if finding.state == "fixed" else ("found", "bold red")
+    text = Text.assemble((f"{word} ", style), (finding.id, "bold"), " ", _gist(finding))
+    if finding.state == "open" and (source := _failing_source(finding)):
+        text.append(f"\n      {finding.line} | {source}", "dim")
+    return text
+
+
+def one_line(finding: Finding) -> Text:
+    return Text.assemble("  ", (finding.id, "bold"), " ", _gist(finding))
+
+
+def listing(findings: Iterable[Finding]) -> list[Text]:
+    """One block per cause: its first finding in full, the others by their failing line."""
+    groups: dict[object, list[Finding]] = {}
+    for finding in findings:
+        cause = (finding.kind, finding.exception, finding.cause) if finding.cause else finding.id
+        groups.setdefault(cause, []).append(finding)
+    return [_group(group) for group in groups.values()]
+
+
+def in_full(finding: Finding, calls_shown: int = CALLS_SHOWN) -> Text:
+    margin = " " * len(str(max((line.number for line in finding.excerpt), default=0)))
+    state = "" if finding.state == "open" else f" ({finding.state})"
+    text = Text.assemble(
+        (f"{finding.kind}[{finding.id}]", "bold red" if finding.state == "open" else "bold green"),
+        (f"{state}: {printable(finding.summary)}", "bold"),
+    )
+    if finding.file:
+        text.append(f"\n{margin}--> ", "bold blue").append(_place(finding))
+        text.append(printable(f" in {finding.symbol}") if finding.symbol else "", "dim")
+    text.append_text(_excerpt(finding, margin))
+    for label, lines in _facts(finding, calls_shown):
+        text.append(f"\n{margin} = ", "bold blue").append(f"{label}:".ljust(9), "bold")
+        text.append(f"\n{margin}{' ' * 12}".join(printable(line) for line in lines))
+    for line in finding.reproduce.splitlines():
+        text.append(f"\n{margin}   {printable(line)}", "dim" if line.startswith("#") else "cyan")
+    return text
+
+
+def _group(group: Sequence[Finding]) -> Text:
+    first, *others = group
+    text = in_full(first)
+    if others:
+        text.append(f"\n\n  {len(others)} more with the same cause, ", "bold")
+        text.append(printable(first.cause) + ":", "bold")
+    for finding in others:
+        text.append("\n").append_text(one_line(finding))
+        if source := _failing_source(finding):
+            text.append(f"\n         {finding.line} | {source}", "dim")
+    return text
+
+
+def _excerpt(finding: Finding, margin: str) -> Text:
+    text = Text()
+    for line in finding.excerpt:
+        source = printable(line.text.expandtabs(4)).rstrip()
+        text.append(f"\n{line.number:>{len(margin)}} | ", "bold blue").append(source)
+        if line.number == finding.line:
+            marks = ("^" * len(source.lstrip())).rjust(len(source))
+            text.append(f"\n{margin} | ", "bold blue").append(marks, "bold red")
+    edge = (f"\n{margin} |", "bold blue")
+    return Text.assemble(edge, text, edge) if finding.excerpt else text
+
+
+def _facts(finding: Finding, calls_shown: int) -> Iterable[tuple[str, list[str]]]:
+    answered = f", answered {finding.status}" if finding.status else ""
+    yield "request" if finding.case else "during", [finding.unit + answered]
+    if finding.cause:
+        yield "input", [finding.cause]
+    if finding.frames:
+        hidden = len(finding.frames) - calls_shown
+        calls = [f"({hidden} outer calls: vinv findings {finding.id})"] if hidden > 0 else []
+        for frame in finding.frames[-calls_shown:]:
+            values = ", ".join(f"{name}={value}" for name, value in frame.values.items())
+            calls.append(f"{frame.symbol}({values}) at {frame.file}:{frame.line}")
+        yield "calls", calls
+    if finding.case:
+        yield "repeat", [f"vinv replay {finding.id}  ({_REPEATS[finding.repeats]})"]
+
+
+def _gist(finding: Finding) -> str:
+    where = f" at {_place(finding)}" if finding.file else ""
+    flaky = " (flaky)" if finding.repeats == "flaky" else ""
+    return printable(f"{finding.exception or finding.kind}{where}, on {finding.unit}{flaky}")
+
+
+def _place(finding: Finding) -> str:
+    return printable(f"{finding.file}:{finding.line}")
+
+
+def _failing_source(finding: Finding) -> str:
+    return "".join(printable(s.text.strip()) for s in finding.excerpt if s.number == finding.line)

@@ -1,0 +1,49 @@
+from rich.text import Text
+
+from vinv.cli.common import Exit, console, printable
+from vinv.cli.render_report import count, identity_rows, row, service_rows
+from vinv.messages.bank import Diff
+from vinv.messages.outcomes import Regressions
+
+_STYLES = {"degraded": "bold red", "improved": "bold green", "changed": "bold yellow"}
+
+
+def exit_code(result: Regressions) -> Exit:
+    if result.degraded and not result.accepted:
+        return Exit.PROBLEM
+    checked = result.unchanged or result.diffs
+    return Exit.FINE if checked and not result.skipped else Exit.COULD_NOT_CHECK
+
+
+def print_regressions(result: Regressions) -> None:
+    lines = [_diff(diff) for diff in sorted(result.diffs, key=lambda diff: diff.kind)]
+    lines += service_rows(result.services)
+    lines += identity_rows(result.identities)
+    lines += [row("Skipped", f"{each.unit}: {each.reason}", "yellow") for each in result.skipped]
+    console().print(Text("\n").join([*lines, Text(), _verdict(result)]))
+
+
+def _diff(diff: Diff) -> Text:
+    text = Text.assemble(
+        (f"{diff.kind} {diff.direction}", _STYLES[diff.direction]),
+        (printable(f": {diff.unit}"), "bold"),
+        printable(f" ({diff.case_name})" if diff.case_name else ""),
+        printable(f"\n  {diff.detail}\n"),
+    )
+    for line in diff.reproduce.splitlines():
+        text.append(printable(f"    {line}\n"), "cyan")
+    return text
+
+
+def _verdict(result: Regressions) -> Text:
+    if not (result.unchanged or result.diffs or result.skipped):
+        return Text("Could not check: no case is banked. `vinv run` banks them.", "bold yellow")
+    tally = (
+        f"{count(len(result.diffs), 'difference')}, {count(result.unchanged, 'case')} unchanged, "
+        f"{len(result.skipped)} skipped."
+    )
+    if result.diffs:
+        accepted = " Today's answers are now the baselines."
+        tally += accepted if result.accepted else " If they are meant: `vinv regress --accept`."
+    styles = {Exit.FINE: "bold green", Exit.PROBLEM: "bold red"}
+    return Text(tally, styles.get(exit_code(result), "bold yellow"))

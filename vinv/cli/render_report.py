@@ -1,0 +1,118 @@
+"""A report's findings and scorecard, for a person."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+
+from rich.text import Text
+
+from vinv.cli.common import Exit, console, printable
+from vinv.cli.render_findings import listing, one_line
+from vinv.messages.remote import Write
+from vinv.messages.report import IdentityReport, Report
+from vinv.messages.service import ServiceReport
+
+UNITS_SHOWN = 5  # for each reason
+LABEL_WIDTH = 13
+
+
+def exit_code(report: Report) -> Exit:
+    codes = {"fine": Exit.FINE, "problems-found": Exit.PROBLEM}
+    return codes.get(report.verdict, Exit.COULD_NOT_CHECK)
+
+
+def print_report(report: Report, already_shown: Collection[str] = ()) -> None:
+    """Findings in `already_shown` get one line each."""
+    out = console()
+    open_findings = [finding for finding in report.findings if finding.state == "open"]
+    for block in listing(f for f in open_findings if f.id not in already_shown):
+        out.print(Text("\n") + block)
+    if earlier := [finding for finding in open_findings if finding.id in already_shown]:
+        out.print(Text("\n").join([Text("\nStill open:", "bold"), *map(one_line, earlier)]))
+    out.print()
+    for row in _scorecard(report):
+        out.print(row)
+    out.print(Text("\n") + _verdict(report))
+
+
+def row(label: str, text: str, style: str = "") -> Text:
+    indented = printable(text).replace("\n", "\n" + " " * LABEL_WIDTH)
+    return Text.assemble((label.ljust(LABEL_WIDTH), f"bold {style}"), indented)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def service_rows(services: Iterable[ServiceReport]) -> Iterator[Text]:
+    for service in services:
+        served = service.state == "served"
+        headline = f"{service.name}: {service.state}"
+        headline += f", isolation {service.isolation}" if served else ""
+        lines = [headline, service.reason] if service.reason else [headline]
+        yield row("Service", "\n".join(lines), "" if served else "red")
+        for limit in service.limits:
+            yield row("Limit", limit, "yellow")
+
+
+def identity_rows(identities: Iterable[IdentityReport]) -> Iterator[Text]:
+    for identity in identities:
+        if identity.logged_in:
+            yield row("Logged in", f"{identity.name}: {identity.detail}")
+        else:
+            yield row("No login", f"{identity.name}: {identity.detail}", "yellow")
+
+
+def leftover_rows(writes: Iterable[Write]) -> Iterator[Text]:
+    for write in writes:
+        what = write.record or f"whatever {write.method} {write.path} made"
+        yield row("Left behind", f"{what}: {write.detail or 'it was not removed'}", "red")
+
+
+def _scorecard(report: Report) -> Iterator[Text]:
+    yield from service_rows(report.services)
+    yield from identity_rows(report.identities)
+    if report.units:
+        yield from _endpoints(report)
+    if (coverage := report.coverage).lines_total:
+        lines = f"{coverage.lines_run:,} of {count(coverage.lines_total, 'line')}"
+        symbols = f"{coverage.symbols_run:,} of {count(coverage.symbols_total, 'symbol')}"
+        share = coverage.lines_run * 100 // coverage.lines_total
+        yield row("Coverage", f"{lines} ({share}%), {symbols}")
+    for skipped in report.unchecked:
+        yield row("Not checked", skipped, "yellow")
+    yield from leftover_rows(report.leftovers)
+
+
+def _endpoints(report: Report) -> Iterator[Text]:
+    succeeded = sum(unit.succeeded for unit in report.units)
+    lines = [f"{succeeded} of {len(report.units)} succeeded"]
+    by_reason = defaultdict(list)
+    for unit in report.units:
+        if not unit.succeeded:
+            by_reason[unit.reason or "no reason is known"].append(unit.id)
+    for reason, units in by_reason.items():
+        more = f" and {len(units) - UNITS_SHOWN} more" if len(units) > UNITS_SHOWN else ""
+        lines.append(f"{', '.join(units[:UNITS_SHOWN])}{more}: {reason}")
+    yield row("Endpoints", "\n".join(lines))
+
+    pace = f"{report.requests:,} in {report.seconds:.1f} s, seed {report.seed}"
+    timed = [(unit.median_ms, unit.id) for unit in report.units if unit.median_ms is not None]
+    yield row("Requests", pace)
+    if timed:
+        typical = statistics.median(ms for ms, _ in timed)
+        slowest_ms, slowest = max(timed)
+        yield row("Latency", f"typically {typical:.1f} ms; slowest {slowest}, {slowest_ms:.1f} ms")
+
+
+def _verdict(report: Report) -> Text:
+    states = [finding.state for finding in report.findings]
+    others = [f"{states.count(state)} {state}" for state in ("fixed", "ignored") if state in states]
+    aside = f" ({', '.join(others)})" if others else ""
+    match exit_code(report):
+        case Exit.PROBLEM:
+            return Text(f"Found {count(states.count('open'), 'defect')}{aside}.", "bold red")
+        case Exit.FINE:
+            return Text(f"No defects found{aside}.", "bold green")
+        case _:
+            return Text(f"Could not check: see above{aside}.", "bold yellow")

@@ -1,0 +1,42 @@
+"""The jobs that the exerciser takes."""
+
+from vinv.messages.base import Message, Record
+
+
+class Remote(Record):
+    """A service that the user started. Its URL is the job's unstored part."""
+
+    allow_writes: bool = False
+    allow_remote: bool = False
+
+
+class Explore(Message):
+    budget_s: float | None = None  # None for the settings' budget
+    seed: int | None = None
+    service: str | None = None
+    remote: Remote | None = None
+    source: str = ""  # a fingerprint, so that a pass resumes only on the files it began with
+
+
+class Plan(Message):
+    seed: int | None = None
+    service: str | None = None
+    remote: Remote | None = None
+
+
+class Replay(Message):
+    finding: str
+
+
+class Regress(Message):
+    accept: bool = False
+    service: str | None = None
+
+
+class Observe(Message):
+    """Turn the errors in a finished capture into findings."""
+
+    capture: str
+
+
+Order = Explore | Plan | Replay | Regress | Observe
