@@ -1,55 +1,143 @@
-"""Work out how to start a repo's services, by reading it. Nothing of the user's is run."""
+"""Work out how to start a repo's services by reading it. Nothing of the user's is run."""
 
-import os
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
-from vinv.messages.plan import PrepareStep, ServicePlan
-from vinv.messages.settings import Settings
-from vinv.services.discovery import syntax
+from msgspec.structs import replace
+
+from vinv.messages.errors import VinvError
+from vinv.messages.plan import ServicePlan
+from vinv.messages.settings import ServiceSettings, Settings
+from vinv.services.discovery import shell
 from vinv.services.discovery.apps import AppIndex
+from vinv.services.discovery.building import Builder
+from vinv.services.discovery.compose import read_compose
+from vinv.services.discovery.configured import configured_starts
+from vinv.services.discovery.declared import declared_commands
+from vinv.services.discovery.draft import Draft
+from vinv.services.discovery.entry import Entry, identify
+from vinv.services.discovery.interpreters import Interpreter, find_interpreter, named_interpreter
+from vinv.services.discovery.planning import draw_up, shown
 from vinv.services.discovery.repo import Repo
+from vinv.services.discovery.starts import Start, StartFinder
 from vinv.workspace.layout import Workspace
+from vinv.workspace.settings import suggest
+
+MAX_SERVICES = 12
+
+
+@dataclass(frozen=True)
+class Discovered:
+    plan: ServicePlan
+    settings: ServiceSettings  # what would give the same plan
 
 
 def discover(
-    workspace: Workspace, settings: Settings, progress: Callable[[str], None] = lambda _: None
+    workspace: Workspace,
+    settings: Settings,
+    progress: Callable[[str], None] = lambda _: None,
+    only: str | None = None,
 ) -> tuple[ServicePlan, ...]:
-    repo = Repo(workspace.root)
-    found = [
-        workspace.root / ".venv",
-        workspace.root / "venv",
-        Path(os.environ.get("VIRTUAL_ENV", "")),
-    ]
-    python = next((str(f / "bin/python") for f in found if (f / "bin/python").exists()), None)
-    name = workspace.root.name
-    for file in repo.sources:
-        if file.name == "manage.py" and "django" in repo.text(file):
-            manage = ("{python}", "manage.py")
-            return (
-                ServicePlan(
-                    name,
-                    (*manage, "runserver", "--noreload", "127.0.0.1:{port}"),
-                    framework="django",
-                    directory=str(file.parent),
-                    python=python,
-                    prepare=(PrepareStep((*manage, "migrate", "--noinput")),),
-                ),
-            )
-    for app in AppIndex(repo).servable():
-        root = syntax.import_root(repo, app.file)
-        target = f"{syntax.module_name(app.file, root)}:{app.name}"
-        command: tuple[str, ...] = ("uvicorn", target, *["--factory"] * app.factory)
-        if app.framework == "flask":
-            command = ("flask", "--app", target, "run", "--no-reload", "--no-debugger")
-        return (
-            ServicePlan(
-                name,
-                ("{python}", "-m", *command, "--port", "{port}"),
-                framework=app.framework,
-                directory=str(root),
-                python=python,
-                import_paths=(str(root),),
-            ),
+    """Builds an environment under `.vinv/` for a service that has none."""
+    discovery = _Discovery(workspace, settings, progress, build=True)
+    return tuple(found.plan for found in discovery.services(only))
+
+
+def preview(workspace: Workspace, settings: Settings, only: str | None = None) -> list[Discovered]:
+    """As `discover`, but writes and installs nothing."""
+    return _Discovery(workspace, settings, lambda _: None, build=False).services(only)
+
+
+class _Discovery:
+    def __init__(
+        self,
+        workspace: Workspace,
+        settings: Settings,
+        progress: Callable[[str], None],
+        *,
+        build: bool,
+    ) -> None:
+        self.repo = Repo(workspace.root)
+        self.settings = settings
+        self.builder = Builder(workspace, self.repo, progress, build)
+        self.compose = read_compose(self.repo)
+        declared = declared_commands(self.repo, self.compose)
+        self.finder = StartFinder(
+            self.repo, AppIndex(self.repo), declared, self._likely_interpreter
         )
-    return ()
+
+    def services(self, only: str | None) -> list[Discovered]:
+        starts = _narrowed(configured_starts(self.finder, self.settings), only)
+        if not starts:
+            raise VinvError(
+                f"Found no service to start in {self.repo.root}.",
+                "Name yours in vinv.toml:\n  [services.app]\n"
+                '  command = "python -m myapp --port {port}"',
+            )
+        if len(starts) > MAX_SERVICES:
+            raise VinvError(
+                f"Found {len(starts)} services, and vinv starts at most {MAX_SERVICES}.",
+                f"Pick one with --service, such as `--service {starts[0].name}`.",
+            )
+        return [self._service(start) for start in starts]
+
+    def _service(self, start: Start) -> Discovered:
+        entry = identify(self.repo, self.finder.apps, start.command, start.directory)
+        project = self.repo.project_of(start.directory)
+        containers = [c for c in self.compose.containers if c.builds(start.directory)]
+        containers.sort(key=lambda c: not (c.dockerfile and c.dockerfile.is_relative_to(project)))
+        declared = [d for d in self.finder.declared if self.repo.project_of(d.folder) == project]
+        draft = Draft(self.repo, start, entry, None, containers, declared)
+        for file, cause in self.compose.unreadable:
+            draft.decide("compose", f"{file} was left unread", cause)
+        try:
+            draft.interpreter = self._interpreter(start, entry)
+            if found := draft.interpreter:
+                python = found.python
+                inside = python.is_relative_to(self.repo.root)
+                shown_path = python.relative_to(self.repo.root) if inside else python
+                draft.decide("python", str(shown_path), found.evidence)
+            plan, steps = draw_up(draft, self.builder)
+        except VinvError as error:  # one service's trouble need not stop the others
+            draft.decide("command", shown(start.command), start.evidence)
+            plan = ServicePlan(start.name, start.command, directory=str(start.directory))
+            plan = replace(plan, refusal=str(error), decisions=tuple(draft.decisions))
+            return Discovered(plan, _written(start, start.settings.prepare))
+        prepare = tuple("-" * (not step.required) + _line(step.command) for step in steps)
+        return Discovered(plan, _written(start, prepare))
+
+    def _interpreter(self, start: Start, entry: Entry) -> Interpreter | None:
+        if start.settings.python:
+            return named_interpreter(self.repo, start.settings.python)
+        if not entry.is_python:
+            return None
+        found = find_interpreter(self.repo, start.directory, entry.framework)
+        asgi = shell.module_of(start.command) == "uvicorn"
+        return found or self.builder.environment(self.repo.project_of(start.directory), asgi=asgi)
+
+    def _likely_interpreter(self, folder: Path, framework: str) -> Interpreter | None:
+        """For choosing a server. What goes wrong here is reported when the plan is drawn up."""
+        named = {service.python for service in self.settings.services.values() if service.python}
+        try:
+            if len(named) == 1:
+                return named_interpreter(self.repo, named.pop())
+            return find_interpreter(self.repo, folder, framework)
+        except VinvError:
+            return None
+
+
+def _narrowed(starts: list[Start], only: str | None) -> list[Start]:
+    chosen = [start for start in starts if only is None or start.name.lower() == only.lower()]
+    if only is not None and starts and not chosen:
+        raise VinvError(f"There is no service `{only}`.", suggest(only, (s.name for s in starts)))
+    return chosen
+
+
+def _written(start: Start, prepare: tuple[str, ...] | None) -> ServiceSettings:
+    command = start.settings.command or _line(start.command)
+    return replace(start.settings, command=command, directory=str(start.directory), prepare=prepare)
+
+
+def _line(command: shell.Command) -> str:
+    return shell.join(["python" if word == shell.PYTHON else word for word in command])

@@ -130,3 +130,11 @@ def _is_importable(repo: Repo, stem: Path) -> bool:
 def module_name(file: Path, root: Path) -> str:
     parts = file.relative_to(root).with_suffix("").parts
     return ".".join(parts[:-1] if parts[-1] == "__init__" and len(parts) > 1 else parts)
+
+
+def assigned_from(tree: ast.Module, function: str) -> str | None:
+    """The module's name for what `function` returned."""
+    for targets, value in map(assignment, statements(tree.body)):
+        if isinstance(value, ast.Call) and dotted(value.func) == function:
+            return dotted(targets[0])
+    return None

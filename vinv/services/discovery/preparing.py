@@ -1,0 +1,189 @@
+"""The steps that give a service its tables and first rows."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from vinv.services.discovery import shell, syntax
+from vinv.services.discovery.configured import FROM_SETTINGS, parse_command
+from vinv.services.discovery.declared import locate
+from vinv.services.discovery.draft import Draft
+from vinv.services.discovery.repo import remoteness
+from vinv.services.discovery.shell import PYTHON, Command
+
+_SCHEMA = re.compile(
+    r"(init|create|setup)[-_]?(db|database|tables|all|schema)|db[-_]?(create|setup)"
+)
+_SEED = re.compile(
+    r"seed([-_]?(db|database|data|all))?|(populate|bootstrap)([-_]?(db|data))?"
+    r"|(load[-_]?)?init(ial)?[-_]?data|load[-_]?fixtures"
+)
+_DECLARED_STEP = re.compile(r"seed|init|migrat|create|setup|bootstrap|fixture|populate|load|deploy")
+
+
+@dataclass(frozen=True)
+class Step:
+    command: Command
+    evidence: str
+    required: bool = False
+
+
+def preparation(draft: Draft, *, empty_database: bool) -> list[Step]:
+    """Migrations must succeed on an empty server. A SQLite file may have its tables already."""
+    written = draft.start.settings.prepare
+    if written is not None:
+        key = f"services.{draft.start.name}.prepare"
+        return [
+            Step(parse_command(line.removeprefix("-"), key), FROM_SETTINGS, line[:1] != "-")
+            for line in written
+        ]
+    if not draft.entry.is_python or draft.entry.kind == "cli":
+        return []
+    schema = [*_migrations(draft, required=empty_database)] or [*_init_steps(draft, _SCHEMA)][:1]
+    if not schema and draft.entry.framework == "flask" and draft.mentions("flask_sqlalchemy"):
+        creates = draft.mentions("create_all(", "flask_migrate")
+        unmigrated = not creates or not draft.mentions("create_all(", "upgrade(")
+        command = ("vinv:create-tables", draft.entry.reference)
+        schema = [Step(command, "models, and no migrations")] if unmigrated else []
+    seeds = [*_declared(draft)] or [*_init_steps(draft, _SEED)][:1]
+    steps = {step.command: step for step in reversed([*schema, *_main_block(draft), *seeds])}
+    order = dict.fromkeys(step.command for step in [*schema, *_main_block(draft), *seeds])
+    return [steps[command] for command in order]
+
+
+def manage_command(draft: Draft) -> Command:
+    has_script = draft.repo.has_file(draft.directory / "manage.py")
+    flags = [word for word in draft.start.command if word.startswith("--settings=")]
+    return (PYTHON, "manage.py") if has_script and not flags else (PYTHON, "-m", "django")
+
+
+def _own_files(draft: Draft) -> Iterator[Path]:
+    for file in draft.repo.files:
+        if file.is_relative_to(draft.project) and len(file.relative_to(draft.project).parts) < 7:
+            inner = file.relative_to(draft.project)
+            near = remoteness(inner) == 0 or inner.parts[0] in ("scripts", "tools")
+            if near and draft.repo.project_of(file.parent) == draft.project:
+                yield file
+
+
+def _migrations(draft: Draft, *, required: bool) -> Iterator[Step]:
+    if draft.entry.framework == "django":
+        yield from _django_migrations(draft)
+        return
+    flask_env = draft.directory / "migrations/env.py"
+    if draft.entry.framework == "flask" and "current_app" in draft.repo.text(flask_env):
+        if _has_revisions(draft, flask_env.parent):
+            yield Step((PYTHON, "-m", "flask", "db", "upgrade", "heads"), str(flask_env), required)
+        return
+    for folder in dict.fromkeys((draft.directory, draft.project)):
+        ini, pyproject = folder / "alembic.ini", folder / "pyproject.toml"
+        has_ini = draft.repo.has_file(ini)
+        if (has_ini or draft.repo.toml(pyproject, "tool", "alembic")) and _has_revisions(
+            draft, folder
+        ):
+            upgrade = ("upgrade", "heads")
+            command: Command = (PYTHON, "-m", "alembic", *upgrade)
+            if folder != draft.directory:
+                move = shell.join(("cd", f"{{root}}/{folder}"))
+                command = ("sh", "-c", f"{move} && python -m alembic upgrade heads")
+            yield Step(command, str(ini if has_ini else pyproject), required)
+            return
+        if draft.repo.toml(pyproject, "tool", "aerich"):
+            yield Step(("aerich", "upgrade"), str(pyproject), required)
+
+
+def _has_revisions(draft: Draft, folder: Path) -> bool:
+    return any(f.is_relative_to(folder) and "versions" in f.parts for f in draft.repo.sources)
+
+
+def _django_migrations(draft: Draft) -> Iterator[Step]:
+    manage = manage_command(draft)
+    for file in _own_files(draft):
+        folder = draft.repo.root / file.parent / "migrations"
+        defines = file.name == "models.py" and "models." in draft.repo.text(file)
+        if defines and folder.is_dir() and not any(folder.glob("[0-9]*.py")):
+            yield Step((*manage, "makemigrations", "--noinput"), f"{file} has no migrations")
+            break
+    yield Step((*manage, "migrate", "--noinput", "--run-syncdb"), "a Django project", True)
+    if draft.mentions("DatabaseCache"):
+        yield Step((*manage, "createcachetable"), "CACHES uses the database")
+
+
+def _init_steps(draft: Draft, named: re.Pattern[str]) -> Iterator[Step]:
+    """Commands and scripts whose name says what they do, and which take no arguments."""
+    if draft.entry.framework == "flask":
+        for file in draft.survey.files:
+            yield from _flask_commands(draft, file, named)
+    for file in _own_files(draft):
+        if file.suffix != ".py" or not named.fullmatch(file.stem):
+            continue
+        if file.parent.name == "commands" and draft.entry.framework == "django":
+            yield Step((*manage_command(draft), file.stem), str(file))
+        elif file not in draft.survey.files or "__main__" in draft.repo.text(file):
+            yield from _script_step(draft, file, str(file))
+
+
+def _script_step(draft: Draft, file: Path, evidence: str) -> Iterator[Step]:
+    if file.is_relative_to(draft.directory):
+        root = syntax.import_root(draft.repo, file)
+        in_package = root != file.parent and root in (draft.directory, draft.entry.root)
+        if in_package and draft.repo.has(file.parent / "__init__.py"):
+            yield Step((PYTHON, "-m", syntax.module_name(file, root)), evidence)
+        else:
+            yield Step((PYTHON, str(file.relative_to(draft.directory))), evidence)
+
+
+def _flask_commands(draft: Draft, file: Path, named: re.Pattern[str]) -> Iterator[Step]:
+    if ".command" not in draft.repo.text(file):
+        return
+    for node in syntax.statements(draft.repo.tree(file).body, nested=True):
+        if not isinstance(node, ast.FunctionDef):
+            continue
+        decorators = "\n".join(map(ast.unparse, node.decorator_list))
+        found = re.search(
+            r"^(click|\w*app\.cli)\.command\((?:name=)?(?:'([\w-]+)')?", decorators, re.M
+        )
+        if found and not re.search(r"\.argument\(|prompt=|required=True", decorators):
+            name = found[2] or node.name.removesuffix("_command").replace("_", "-")
+            if named.fullmatch(name):
+                yield Step((PYTHON, "-m", "flask", name), f"{file}:{node.lineno}")
+
+
+def _main_block(draft: Draft) -> Iterator[Step]:
+    """Set-up that stands just before `app.run()`, where a server's import would pass it by."""
+    file, root = draft.entry.file, draft.entry.root
+    if not (file and root and draft.entry.reference):
+        return
+    for block in filter(syntax.is_main_block, draft.repo.tree(file).body):
+        called = {syntax.last_name(call.func) for call in syntax.calls(block)}
+        if "run" in called and any(
+            re.search("create_(?!app)|init|seed|setup|migrat", n) for n in called
+        ):
+            command = ("vinv:main-block", syntax.module_name(file, root))
+            yield Step(command, f"{file}:{block.lineno}")
+
+
+def _declared(draft: Draft) -> Iterator[Step]:
+    """Seeding that the repo's own start scripts do."""
+    for said in draft.declared:
+        command, evidence = said.command, str(said.file)
+        module = shell.module_of(command)
+        if command[0] != PYTHON or len(command) < 2 or any("$" in word for word in command):
+            continue
+        if command[1].endswith("manage.py") and draft.entry.framework == "django":
+            name = "".join(command[2:3])
+            if _DECLARED_STEP.search(name) and not re.search("migrat|superuser|cachetable", name):
+                yield Step((*manage_command(draft), *command[2:]), evidence)
+        elif module == "flask" and draft.entry.framework == "flask":
+            if _DECLARED_STEP.search(command[-1]) and "db" not in command:
+                yield Step(command, evidence)
+        elif module and draft.repo.module_file(module, draft.directory):
+            if _DECLARED_STEP.search(module.rpartition(".")[2]):
+                yield Step(command, evidence)
+        elif (file := locate(draft.repo, said.folder, command[1])) and _DECLARED_STEP.search(
+            file.stem
+        ):
+            for step in _script_step(draft, file, evidence):
+                yield Step((*step.command, *command[2:]), evidence)
