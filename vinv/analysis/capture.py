@@ -92,7 +92,7 @@ class Capture:
     @cached_property
     def versions(self) -> list[SourceFile]:
         """Every version of every file that was loaded: today's first, then the newest."""
-        return sorted(self.stored.files()[::-1], key=lambda f: not self.sources.matches(f))
+        return sorted(self.stored.files(), key=self.sources.matches)[::-1]
 
     @cached_property
     def files(self) -> dict[str, SourceFile]:

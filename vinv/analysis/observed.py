@@ -11,21 +11,21 @@ from vinv.analysis.digest import stable_id
 from vinv.analysis.failures import error_of, message_of
 from vinv.ledger.traces import FailureRow
 from vinv.messages.feedback import Frame
-from vinv.messages.finding import Finding, SourceLine, finding_id
+from vinv.messages.finding import Finding, finding_id
 from vinv.messages.tracing import SourceFile
 from vinv.tracer.probe._vinv_probe.layout import FILE_SHIFT
 from vinv.workspace.layout import Workspace
-
-EXCERPT_REACH = 2
+from vinv.workspace.source import Source
 
 
 def findings(workspace: Workspace, capture_id: str) -> tuple[Finding, ...]:
     """One for each origin. A test that merely fails its own assertion is not among them."""
     found: dict[str, Finding] = {}
+    source = Source(str(workspace.root))
     with read_captures(workspace) as captures:
         for capture in (c for c in captures if c.row.id == capture_id):
             for failure in capture.stored.failures_by_origin():
-                if finding := _finding(capture, failure):
+                if finding := _finding(capture, source, failure):
                     found.setdefault(finding.id, finding)
     return tuple(found.values())
 
@@ -64,7 +64,7 @@ def _same_source_failed(captures: Sequence[Capture], finding: Finding) -> bool:
     )
 
 
-def _finding(capture: Capture, failure: FailureRow) -> Finding | None:
+def _finding(capture: Capture, source: Source, failure: FailureRow) -> Finding | None:
     error = error_of(failure)
     frames = error.frames if error else ()
     frame = frames[-1] if frames else None
@@ -75,14 +75,13 @@ def _finding(capture: Capture, failure: FailureRow) -> Finding | None:
         return None
     kind = "server-error" if is_request else "crash"
     exception = error.exception if error else None
-    excerpt = _excerpt(capture, failure, frame) if frame else ()
-    if frame:
-        text = "".join(line.text for line in excerpt if line.number == frame.line).strip()
-        origin: tuple[object, ...] = (frame.file, frame.symbol, text)
-    else:
-        origin = (failure.name,)
+    version = _version_that_failed(capture, failure, frame) if frame else None
+    if version and not capture.sources.matches(version):
+        source = Source(None)  # today's lines are not those that failed
     return Finding(
-        id=finding_id(kind, exception, *origin),
+        id=source.fault_id(frame, exception)
+        if frame and exception
+        else finding_id(kind, failure.name, exception),
         kind=kind,
         unit=failure.name,
         summary=message_of(failure),
@@ -93,7 +92,7 @@ def _finding(capture: Capture, failure: FailureRow) -> Finding | None:
         reproduce="" if is_request else _command(capture, failure),
         status=failure.status,
         frames=frames,
-        excerpt=excerpt,
+        excerpt=source.excerpt(frame.file, frame.line) if frame else (),
     )
 
 
@@ -119,14 +118,4 @@ def _fixed_meanwhile(capture: Capture, failure: FailureRow, frame: Frame) -> boo
         for file, symbol in function.definitions
         if capture.sources.matches(file)
         for name, _, failed_runs in capture.stored.triggers(symbol.id)
-    )
-
-
-def _excerpt(capture: Capture, failure: FailureRow, frame: Frame) -> tuple[SourceLine, ...]:
-    file = _version_that_failed(capture, failure, frame)
-    lines = capture.sources.lines(file) if file else []
-    return tuple(
-        SourceLine(number, text)
-        for number, text in enumerate(lines, start=1)
-        if abs(number - frame.line) <= EXCERPT_REACH
     )

@@ -52,6 +52,11 @@ def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def _counted(number: int, noun: str) -> str:
+    """For a column, where the digits should line up."""
+    return _count(number, noun) + " " * (number == 1)
+
+
 def _at(file: str | None, line: int | None) -> Cell:
     return (f"{file}:{line}" if file else "", PLACE)
 
@@ -95,8 +100,8 @@ def _captures(answer: answers.Captures) -> Iterator[Text]:
             [
                 (c.id, NAME),
                 _started(c),
-                _count(c.calls, "call"),
-                _count(c.runs, "run"),
+                _counted(c.calls, "call"),
+                _counted(c.runs, "run"),
                 (f"{c.failed_runs:,} failed" if c.failed_runs else "", BAD),
                 ("stale" if c.stale else "" if c.finished else "open", "yellow"),
                 c.command,
@@ -176,7 +181,7 @@ def _usage(answer: answers.Usage) -> Iterator[Text]:
         (
             [
                 _time(f.total_ms),
-                _count(f.calls, "call"),
+                _counted(f.calls, "call"),
                 _raised(f.errors),
                 f.symbol,
                 _at(f.file, f.line),
@@ -201,12 +206,12 @@ def _ranges(lines: Sequence[int]) -> str:
 def _callers(answer: answers.Callers) -> Iterator[Text]:
     yield _title(answer)
     rows: list[list[Cell]] = [
-        [_count(c.calls, "call"), _raised(c.errors), c.symbol, _at(c.file, c.line)]
+        [_counted(c.calls, "call"), _raised(c.errors), c.symbol, _at(c.file, c.line)]
         for c in answer.callers
     ]
     if answer.outside_calls:
         outside = ("a test, a library or a module's top level", FAINT)
-        rows.append([_count(answer.outside_calls, "call"), "", outside, ""])
+        rows.append([_counted(answer.outside_calls, "call"), "", outside, ""])
     yield from _section("Called by", rows, len(rows) + answer.omitted)
 
 
@@ -217,7 +222,7 @@ def _blast_radius(answer: answers.BlastRadius) -> Iterator[Text]:
         ("Callers", "down", answer.callers, answer.total_callers),
         ("Callees", "up", answer.callees, answer.total_callees),
     ):
-        rows = [[_count(r.hops, "hop"), r.symbol, _at(r.file, r.line)] for r in reached]
+        rows = [[_counted(r.hops, "hop"), r.symbol, _at(r.file, r.line)] for r in reached]
         if answer.calls and answer.direction != left_out:
             yield from _section(title, rows or [["none in this repo's code"]], total)
 
@@ -228,7 +233,7 @@ def _why(answer: answers.Why) -> Iterator[Text]:
     yield from _section(
         "Ran in",
         (
-            [_count(t.runs, "run"), (f"{t.failed:,} failed" if t.failed else "", BAD), t.run]
+            [_counted(t.runs, "run"), (f"{t.failed:,} failed" if t.failed else "", BAD), t.run]
             for t in answer.triggers
         ),
         answer.total_triggers,
@@ -245,7 +250,7 @@ def _relevant(answer: answers.Relevant) -> Iterator[Text]:
     for seed in answer.seeds:
         yield _line((seed.symbol, NAME), "  ", _at(seed.file, seed.line))
     rows = [
-        [f"{r.score:.3f}", _count(r.hops, "hop"), r.symbol, _at(r.file, r.line)]
+        [f"{r.score:.3f}", _counted(r.hops, "hop"), r.symbol, _at(r.file, r.line)]
         for r in answer.symbols
     ]
     yield from _section("Closest at run time", rows or [["nothing"]], len(rows) + answer.omitted)
