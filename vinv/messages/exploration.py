@@ -1,10 +1,14 @@
 """One pass over one service: what the exerciser is given, says on the way, and hands back."""
 
+from typing import Literal
+
 from vinv.messages.bank import Bank
 from vinv.messages.base import Message, Record
 from vinv.messages.finding import Finding
 from vinv.messages.report import IdentityReport, UnitReport
 from vinv.messages.settings import IgnoreSettings
+
+HANG_S = 10.0  # a request that is silent for this long hangs
 
 
 class Evidence(Record):
@@ -35,6 +39,7 @@ class PassOrder(Record):
     bank: Bank = Bank()
     cursor: Cursor = Cursor()
     quarantined: tuple[str, ...] = ()
+    hang_s: float = HANG_S
 
 
 class Progress(Message):
@@ -68,3 +73,37 @@ class PassResult(Record):
     unchecked: tuple[str, ...] = ()  # such as a failed login; never lets the run pass
     evidence: tuple[Evidence, ...] = ()
     bank: Bank = Bank()
+
+
+class PlannedInput(Record):
+    location: str  # path, query, headers or body
+    name: str  # dotted, with `*` for an array's items
+    kind: str
+    required: bool = False
+    example: str = ""  # the first value to be sent, as JSON
+
+
+class PlannedUnit(Record):
+    id: str
+    handler: str = ""
+    inputs: tuple[PlannedInput, ...] = ()
+    skipped: str | None = None  # why it would be left alone
+
+
+class PassPlan(Record):
+    """What a pass would start from. Keys that handlers ask for are learned only by running."""
+
+    service: str
+    framework: str = ""
+    units: tuple[PlannedUnit, ...] = ()
+    identities: tuple[IdentityReport, ...] = ()
+    scenarios: tuple[str, ...] = ()
+    limits: tuple[str, ...] = ()
+
+
+class ReplayResult(Record):
+    """What became of a finding's case, run from a reset world."""
+
+    outcome: Literal["fails", "gone", "could-not-check"]
+    detail: str
+    finding: Finding | None = None  # how it fails today

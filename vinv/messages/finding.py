@@ -4,6 +4,7 @@ from typing import Literal
 from vinv.messages.base import Record
 from vinv.messages.case import Case
 from vinv.messages.feedback import Frame
+from vinv.messages.login import LoginPlan
 
 FindingState = Literal["open", "fixed", "ignored"]
 Repeats = Literal["confirmed", "flaky", "unconfirmed"]
@@ -32,6 +33,8 @@ class Finding(Record):
     frames: tuple[Frame, ...] = ()
     excerpt: tuple[SourceLine, ...] = ()
     case: Case | None = None  # None for what was only observed, as by `vinv trace`
+    login: LoginPlan = LoginPlan()
+    trigger: int | None = None  # the step that carries the hostile value; a fix may refuse it
 
 
 def finding_id(*origin: object) -> str:

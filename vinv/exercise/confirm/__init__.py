@@ -1,0 +1,1 @@
+"""From a first sighting to a short case that fails in a reset world."""

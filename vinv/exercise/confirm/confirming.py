@@ -1,0 +1,147 @@
+"""Finds the shortest case that shows a sighted defect in a reset world."""
+
+from collections.abc import Callable, Iterator
+from time import monotonic
+
+from msgspec.structs import replace
+
+from vinv.exercise.confirm.shrinking import fewer_steps, renamed, simpler_values
+from vinv.exercise.explore.journal import Entry, case_of, closure, things_of
+from vinv.exercise.explore.sightings import Sighting
+from vinv.exercise.inputs.draft import COMPARED, MISSING, lookup, parts_of
+from vinv.exercise.inputs.hostile import MISSING_KEY
+from vinv.exercise.judge.bench import CHEAP_RESET_S, Bench
+from vinv.messages.case import Case
+from vinv.messages.finding import Finding, Repeats
+
+_STEP_TIMEOUT_S = 5.0
+_WINDOWS = (8, 64, 512, 4096)  # of the latest writes before a sighting
+_RECENT_REQUESTS = 200
+_RENAMING_STRIDE = 26**3
+
+
+def describe(sighting: Sighting, found: Finding, case: Case, suspects: list[Entry]) -> Finding:
+    """`found` with its case, and with the cause among `suspects` that is still in that case."""
+    best: tuple[tuple[bool, bool, int], str] | None = None
+    for entry in suspects:
+        for cause in entry.causes:
+            sent = lookup(parts_of(entry.step.inputs), cause.address)
+            for number, step in enumerate(case.steps):
+                kept = lookup(parts_of(step.inputs), cause.address)
+                same = repr(kept) == repr(sent)
+                shrunk = type(kept) is type(sent) and len(suspects) <= len(sighting.scene)
+                if step.unit == entry.step.unit and (same or shrunk):
+                    rank = (cause.label != COMPARED, same and kept is not MISSING, number)
+                    best = max(best or (rank, cause.label), (rank, cause.label))
+    if best is None:
+        lacking = found.exception in ("KeyError", "MultiValueDictKeyError") and len(case.steps) == 1
+        return replace(found, case=case, cause=MISSING_KEY if lacking else "")
+    (hostile, _, number), label = best
+    return replace(found, case=case, cause=label, trigger=number if hostile else None)
+
+
+class Confirmation:
+    def __init__(
+        self, bench: Bench, sighting: Sighting, hang_s: float, offsets: Callable[[], int]
+    ) -> None:
+        self._bench, self._sighting, self._offsets = bench, sighting, offsets
+        self._is_hang = sighting.finding.kind == "hang"
+        self._timeout = hang_s if self._is_hang else min(hang_s, _STEP_TIMEOUT_S)
+        self._found = sighting.finding  # as it showed in the latest run that failed
+        self._suspects = sighting.scene
+        self._until = 0.0
+
+    def run(self, shrink_until: float, until: float) -> Finding:
+        """Shrinking ends at `shrink_until`; the search for a case that repeats, at `until`."""
+        case, repeats = self._search(shrink_until, until)
+        found = describe(self._sighting, self._found, case, self._suspects)
+        return replace(found, repeats=repeats)
+
+    def _search(self, shrink_until: float, until: float) -> tuple[Case, Repeats]:
+        first = case_of(self._sighting.scene)
+        plain = case_of(closure([self._sighting.entry]))
+        is_cheap = self._sighting.finding.kind not in ("hang", "crash")
+        if is_cheap and len(plain.steps) == len(first.steps):
+            # Most defects need only their own request. Shrinking first saves them a reset.
+            self._until = shrink_until
+            if self._fails_as_things_stand(plain):
+                shrunk = simpler_values(plain, self._fails_as_things_stand)
+                self._until = until
+                if self._fails_afresh(shrunk):
+                    return shrunk, self._steadiness(shrunk)
+        self._until = until
+        for entries in self._histories():
+            if monotonic() > until:
+                return first, "unconfirmed"
+            if self._fails_afresh(case := case_of(entries)):
+                self._suspects = entries
+                # A long history is of no use to anyone, so it may take the time for searching too.
+                self._until = until if len(entries) > 12 else shrink_until
+                return (case, "confirmed") if self._is_hang else self._shrink(case, is_cheap)
+        return first, "flaky"
+
+    def _shrink(self, case: Case, values_too: bool) -> tuple[Case, Repeats]:
+        case = fewer_steps(case, self._fails_afresh)
+        if values_too:
+            shrunk = simpler_values(case, self._fails_as_things_stand)
+            if shrunk != case and self._fails_afresh(shrunk):
+                case = fewer_steps(shrunk, self._fails_afresh)
+            elif shrunk != case and len(case.steps) <= 3:
+                case = simpler_values(case, self._fails_afresh)
+        return case, self._steadiness(case)
+
+    def _steadiness(self, case: Case) -> Repeats:
+        """One failure may be luck. Where it costs little, the case must fail twice more."""
+        bench = self._bench
+        if bench.reset_s >= CHEAP_RESET_S and not bench.clean:
+            return "confirmed"
+        if not self._shows(case, afresh=not bench.clean):
+            # A read may have changed something; only a reset tells that from luck.
+            if not (bench.clean and self._shows(case, afresh=True)):
+                return "flaky"
+        is_read = bench.clean
+        steady = not is_read or all(self._shows(case, afresh=False) for _ in range(4))
+        steady = steady or all(self._shows(case, afresh=True) for _ in range(3))
+        return "confirmed" if steady else "flaky"
+
+    def _histories(self) -> Iterator[list[Entry]]:
+        """Ever more of what came before the sighting, the likeliest to matter first."""
+        sighting, tried = self._sighting, []
+        before = sighting.journal[: sighting.entry.number]
+        writes = [entry for entry in before if entry.changed]
+        things = things_of(sighting.scene)
+        touching = [e for e in writes if any(ref.thing in things for _, ref in e.refs)]
+        alike = [entry for entry in before if entry.step.unit == sighting.entry.step.unit]
+        choices = [sighting.scene]
+        if not self._is_hang:
+            choices += [touching[-_WINDOWS[1] :], *(writes[-size:] for size in _WINDOWS[:2])]
+            choices += [alike[-_RECENT_REQUESTS:], before[-_RECENT_REQUESTS:]]
+            choices += [writes[-size:] for size in _WINDOWS[2:]]
+        for extra in choices if self._bench.runner.resettable else choices[:1]:
+            if (entries := closure([*extra, *sighting.scene])) not in tried:
+                tried.append(entries)
+                yield entries
+
+    def _shows(self, case: Case, *, afresh: bool) -> bool:
+        if afresh:
+            self._bench.start_afresh()
+        origin = self._sighting.finding.id
+        trial = self._bench.run(case, self._timeout, origin)
+        if self._bench.runner.lost or (trial.replies and trial.replies[-1].outcome == "timeout"):
+            self._bench.reset()
+        if (number := trial.step_of(origin)) is None:
+            return False
+        self._found = trial.defects[number]
+        return True
+
+    def _fails_afresh(self, case: Case) -> bool:
+        return monotonic() < self._until and self._shows(case, afresh=True)
+
+    def _fails_as_things_stand(self, case: Case) -> bool:
+        """Cheap, and only a hint: what earlier runs left may be why it fails."""
+        if monotonic() > self._until:
+            return False
+        found = self._found
+        fails = self._shows(renamed(case, self._offsets() * _RENAMING_STRIDE), afresh=False)
+        self._found = found
+        return fails

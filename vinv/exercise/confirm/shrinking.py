@@ -1,0 +1,133 @@
+"""Fewer steps and simpler values, for as long as a case keeps failing at the same origin."""
+
+from collections.abc import Callable, Collection, Iterator
+
+from msgspec.structs import replace
+
+from vinv.exercise.inputs.draft import (
+    MISSING,
+    Address,
+    Tree,
+    Unique,
+    fields,
+    inputs_of,
+    is_branch,
+    lookup,
+    parts_of,
+    put,
+    transform,
+)
+from vinv.exercise.inputs.hostile import BIG
+from vinv.exercise.wire.references import parse_from
+from vinv.messages.case import ANONYMOUS, FROM_STEP, Case, Step
+
+Fails = Callable[[Case], bool]  # False too once there is no time left to tell
+
+
+def _map_leaves(step: Step, change: Callable[[Address, Tree], Tree]) -> Step:
+    parts = transform(parts_of(step.inputs), change)
+    return replace(step, inputs=inputs_of(parts, step.inputs.encoding))
+
+
+def _source(leaf: Tree) -> int | None:
+    is_reference = isinstance(leaf, dict) and FROM_STEP in leaf
+    return parse_from(leaf[FROM_STEP])[0] if is_reference else None
+
+
+def sources(step: Step) -> set[int]:
+    """The steps whose answers this one refers to."""
+    found: set[int | None] = set()
+    transform(parts_of(step.inputs), lambda _, leaf: found.add(_source(leaf)))
+    return {number for number in found if number is not None}
+
+
+def without(case: Case, unwanted: Collection[int]) -> Case:
+    """Drops steps, but neither the last nor any that a remaining one refers to."""
+    last = len(case.steps) - 1
+    kept: set[int] = {last}
+    for number in range(last, -1, -1):
+        if number in kept or number not in unwanted:
+            kept |= {number, *sources(case.steps[number])}
+    positions = {old: new for new, old in enumerate(sorted(kept))}
+
+    def renumber(_: Address, leaf: Tree) -> Tree:
+        if (old := _source(leaf)) is None:
+            return leaf
+        return {FROM_STEP: f"{positions[old]} {leaf[FROM_STEP].partition(' ')[2]}"}
+
+    return Case(tuple(_map_leaves(case.steps[old], renumber) for old in positions))
+
+
+def renamed(case: Case, offset: int) -> Case:
+    """The same case with other unique values, to run in a world where it has run before."""
+
+    def rename(_: Address, leaf: Tree) -> Tree:
+        return leaf.recipe.render(leaf.serial + offset) if isinstance(leaf, Unique) else leaf
+
+    return Case(tuple(_map_leaves(step, rename) for step in case.steps))
+
+
+def fewer_steps(case: Case, fails: Fails) -> Case:
+    """Delta debugging: try without each half, then each quarter, down to each step."""
+    size = max(1, len(case.steps) // 2)
+    while True:
+        start = 0
+        while start < len(case.steps) - 1:
+            shorter = without(case, range(start, start + size))
+            if len(shorter.steps) < len(case.steps) and fails(shorter):
+                case = shorter
+                start = 0 if size == 1 and len(case.steps) < 8 else start
+            else:
+                start += size
+        if size == 1:
+            return case
+        size = max(1, min(size, len(case.steps)) // 2)
+
+
+def simpler_values(case: Case, fails: Fails) -> Case:
+    if any(step.identity != ANONYMOUS for step in case.steps):
+        strangers = Case(tuple(replace(step, identity=ANONYMOUS) for step in case.steps))
+        case = strangers if fails(strangers) else case
+    for number in reversed(range(len(case.steps))):
+        case = _simpler_step(case, number, fails)
+    return case
+
+
+def _with(case: Case, number: int, address: Address, value: Tree) -> Case:
+    step = case.steps[number]
+    parts = put(parts_of(step.inputs), address, value)
+    changed = replace(step, inputs=inputs_of(parts, step.inputs.encoding))
+    return Case((*case.steps[:number], changed, *case.steps[number + 1 :]))
+
+
+def _simpler_step(case: Case, number: int, fails: Fails) -> Case:
+    # Later list items go first, so that removing one leaves the other addresses as they were.
+    found = fields(parts_of(case.steps[number].inputs))
+    for address, _ in sorted(reversed(found), key=lambda field: len(field[0])):
+        for _ in range(12):
+            value = lookup(parts_of(case.steps[number].inputs), address)
+            if value is MISSING:
+                break
+            removable = address[0] != "path" and len(address) > 1
+            choices = [*([MISSING] if removable else []), *_simpler(value)]
+            attempts = ((choice, _with(case, number, address, choice)) for choice in choices)
+            better = next((attempt for attempt in attempts if fails(attempt[1])), None)
+            if better is None:
+                break
+            case = better[1]
+            if better[0] is MISSING:
+                break
+    return case
+
+
+def _simpler(value: Tree) -> Iterator[Tree]:
+    if isinstance(value, list) and len(value) > 3:
+        yield from (value[:1], value[:2], value[: len(value) // 2])
+    elif is_branch(value) or isinstance(value, Unique | bool):
+        return
+    elif isinstance(value, str) and len(value) > 24:
+        yield value[: len(value) // 2]
+    elif isinstance(value, str) and len(value) > 1 and not any(map(str.isalnum, value)):
+        yield from dict.fromkeys(value)
+    elif isinstance(value, int) and abs(value) > BIG:
+        yield BIG

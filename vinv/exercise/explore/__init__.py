@@ -1,0 +1,1 @@
+"""Finding the requests that break a service."""

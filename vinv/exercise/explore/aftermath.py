@@ -1,0 +1,152 @@
+"""After a hostile write: read everything back, use what was stored, and clean up."""
+
+from time import monotonic
+
+from vinv.exercise.explore.journal import Thing
+from vinv.exercise.explore.nouns import noun_of
+from vinv.exercise.explore.session import Scene, Sent, Session, deletes
+from vinv.exercise.explore.unit import Seed, Unit
+from vinv.exercise.inputs.draft import Draft, Want
+
+_MAX_READS, _MAX_WRITES = 8, 6  # after one write
+_WRITES_PER_AUDIT = 40
+_AUDIT_SHARE = 0.25  # of the time
+_RESET_SHARE = 0.2
+_CROWDED = 400  # things that nothing deletes
+
+
+class Aftermath:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._started = monotonic()
+        self._unaudited = 0
+        self._audit_s = 0.0
+        self._clutter = 0
+
+    def _related(self, unit: Unit, scene: Scene, *, writing: bool) -> list[Seed]:
+        nouns = {*scene.focus, noun_of(unit.operation.path)}
+        return [
+            other.base
+            for other in self._session.units.values()
+            if other.active
+            and other.base
+            and other is not unit
+            and other.operation.writes == writing
+            and (
+                other.base.nouns & nouns or (not writing and noun_of(other.operation.path) in nouns)
+            )
+        ]
+
+    def _some(self, seeds: list[Seed], most: int) -> list[Seed]:
+        return seeds if len(seeds) <= most else self._session.rng.sample(seeds, most)
+
+    def read_back(self, unit: Unit, scene: Scene) -> bool:
+        """Read what a scene has written. True if a read broke."""
+        broke, epoch = False, self._session.epoch
+        for seed in self._some(self._related(unit, scene, writing=False), _MAX_READS):
+            if self._session.epoch == epoch:
+                broke |= self._play(seed, scene).failed
+        return broke
+
+    def _play(self, seed: Seed, scene: Scene) -> Sent:
+        """As whoever wrote, unless only another identity is let in."""
+        draft = seed.draft
+        if scene.entries and len(seed.unit.admitted) > 1:
+            writer = scene.entries[0].step.identity
+            if writer in seed.unit.admitted and writer != draft.identity:
+                draft = draft.sent_by(writer)
+        return self._session.send(seed.unit, draft, scene)
+
+    def follow(
+        self, unit: Unit, draft: Draft, sent: Sent | None, scene: Scene, *, deep: bool
+    ) -> None:
+        """`deep` also passes the stored value through the writes that take its resource."""
+        session = self._session
+        if sent is None or not sent.entry.changed or scene.epoch != session.epoch:
+            return
+        self._unaudited += 1
+        if sent.accepted or deep:
+            self.read_back(unit, scene)
+        if deep and sent.accepted and not session.ailing and scene.epoch == session.epoch:
+            writers = self._some(self._related(unit, scene, writing=True), _MAX_WRITES)
+            writers = [seed for seed in writers if not deletes(seed.unit.operation)]
+            wrote = [self._play(seed, scene).entry.changed for seed in writers]
+            if any(wrote):
+                self.read_back(unit, scene)
+        if session.ailing and self.recover():
+            unit.toxic |= {(cause.address, cause.label) for cause in draft.causes}
+
+    def audit(self, *, final: bool = False) -> None:
+        """Now and then, read through every reader's seeds, then delete what has piled up."""
+        due = self._unaudited >= (1 if final else _WRITES_PER_AUDIT)
+        if not due or self._audit_s > _AUDIT_SHARE * (monotonic() - self._started) and not final:
+            return
+        session, started, self._unaudited = self._session, monotonic(), 0
+        for unit in list(session.units.values()):
+            if unit.active and unit.base and not unit.operation.writes:
+                plain = [
+                    s for s in unit.seeds if s.accepted and not (s.draft.is_hostile or s.setup)
+                ]
+                for seed in dict.fromkeys((unit.base, *self._some(plain, _MAX_READS))):
+                    if session.send(unit, seed.draft, Scene()).failed and seed is not unit.base:
+                        session.ailing.append(seed)
+        if not final:
+            self._clean_up()
+            self.recover()
+            if self._clutter > _CROWDED and self._can_reset():
+                self.reset()
+        self._audit_s += monotonic() - started
+
+    def _clean_up(self) -> None:
+        session = self._session
+        deleters: dict[str, Seed] = {}
+        for unit in session.units.values():
+            if unit.active and unit.base and deletes(unit.operation) and unit.operation.parameters:
+                target = unit.base.draft.get(("path", unit.operation.parameters[-1]))
+                if isinstance(target, Want):
+                    deleters.setdefault(target.noun, unit.base)
+        leftovers, session.pool.leftovers, epoch = session.pool.leftovers, [], session.epoch
+        for thing in reversed(leftovers):
+            if session.epoch != epoch or not thing.alive:
+                continue
+            deleter = deleters.get(thing.noun)
+            if not (deleter and self._delete(deleter, thing)):
+                self._clutter += thing.noun in session.wanted_nouns
+
+    def _delete(self, deleter: Seed, thing: Thing) -> bool:
+        scene = Scene(focus={**thing.scope, thing.noun: thing}, epoch=self._session.epoch)
+        draft = deleter.draft
+        if thing.owner in deleter.unit.admitted and thing.owner != draft.identity:
+            draft = draft.sent_by(thing.owner)
+        return self._session.send(deleter.unit, draft, scene).accepted
+
+    def recover(self) -> bool:
+        """Stored poison that breaks a plain request would hide every other defect behind it.
+
+        True if there was any.
+        """
+        session = self._session
+        ailing = [seed for seed in dict.fromkeys(session.ailing) if self._still_fails(seed)]
+        if ailing:
+            self._clean_up()
+            if any(self._still_fails(seed) for seed in ailing):
+                if self._can_reset():
+                    self.reset()
+                    for seed in ailing:
+                        seed.unit.chronic |= self._still_fails(seed)
+        session.ailing.clear()
+        return bool(ailing)
+
+    def _still_fails(self, seed: Seed) -> bool:
+        if seed.unit.chronic or not seed.unit.active or seed.setup:
+            return False
+        return self._session.send(seed.unit, seed.draft, Scene(private=True)).failed
+
+    def _can_reset(self) -> bool:
+        bench = self._session.bench
+        allowed = 2 * bench.reset_s + _RESET_SHARE * (monotonic() - self._started)
+        return bench.runner.resettable and bench.resetting_s < allowed
+
+    def reset(self) -> None:
+        self._session.reset()
+        self._clutter = 0

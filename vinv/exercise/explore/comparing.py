@@ -1,0 +1,148 @@
+"""Sends the values that a seed's inputs were compared with."""
+
+import math
+from collections.abc import Hashable, Iterator
+from urllib.parse import urlsplit
+
+from vinv.exercise.explore.session import Session
+from vinv.exercise.explore.stage import Stage
+from vinv.exercise.explore.unit import Seed, Task
+from vinv.exercise.inputs.draft import (
+    COMPARED,
+    MISSING,
+    Address,
+    Draft,
+    Own,
+    Tree,
+    Want,
+    lookup,
+)
+from vinv.exercise.inputs.operands import (
+    Substitutions,
+    is_number,
+    measure,
+    resized,
+    solve_linear,
+    turning_points,
+    with_measure,
+)
+from vinv.messages.feedback import Comparison
+
+_MAX_PER_SEED = 120
+_MAX_MEASURED_FIELDS = 12
+_MAX_OPERANDS_PER_FIELD = 64
+_SECANT_ROUNDS = 4
+
+
+class Comparer:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._tried: set[Hashable] = set()
+
+    def _is_untried(self, *key: object) -> bool:
+        if (text := repr(key)) in self._tried:
+            return False
+        self._tried.add(text)
+        return True
+
+    def variations(self, seed: Seed) -> Iterator[tuple[Hashable, Draft]]:
+        """Each substitution for a seed, under a key that is the same for any seed of its unit."""
+        found = Substitutions(seed.sent, self._session.bench.runner.redact)
+        # The latest comparisons stand between this seed and the code that it has not reached.
+        for comparison in dict.fromkeys(reversed(seed.comparisons)):
+            for address, values in found.for_values(comparison).items():
+                if isinstance(seed.draft.get(address), Want | Own) and comparison.op == "in":
+                    continue  # a look-up of its id
+                for value in values:
+                    draft = self._substitute(seed, address, value)
+                    yield (comparison.site, address, value), draft
+            for address, key in found.for_keys(comparison):
+                if address[-1] in self._session.trial_keys:
+                    moved = seed.draft.put(address, MISSING)
+                    renamed = moved.put((*address[:-1], key), seed.draft.get(address), COMPARED)
+                    self._session.trial_keys.add(key)
+                    yield (comparison.site, address[:-1], key), renamed
+
+    def _substitute(self, seed: Seed, address: Address, value: Tree) -> Draft:
+        template = seed.draft.get(address)
+        if isinstance(value, list) and isinstance(template, list):
+            value = resized(template, len(value))
+        elif isinstance(value, str) and len(value) > 3:
+            value = self._session.pool.holder_of(value) or value
+        known = seed.unit.operands.setdefault(address, [])
+        if value not in known and len(known) < _MAX_OPERANDS_PER_FIELD:
+            known.append(value)
+        return seed.draft.put(address, value, COMPARED)
+
+    def substitute(self, seed: Seed, *, again: bool = False) -> Task:
+        """With `again`, also what other seeds have tried: two guards may matter only together."""
+        stage, sent = Stage.of(self._session, seed), 0
+        if seed is seed.unit.base or not seed.unit.base:
+            self._discover_paths(seed)
+        for key, draft in self.variations(seed):
+            if sent >= _MAX_PER_SEED:
+                return
+            in_unit = self._is_untried(seed.unit.id, key)
+            if self._is_untried(id(seed), key) if again or in_unit else False:
+                sent += 1
+                stage.attempt(draft)
+                yield
+
+    def _discover_paths(self, seed: Seed) -> None:
+        """An app that routes by hand compares the path with each one that it knows."""
+        operation = seed.unit.operation
+        if self._session.catalog.routed or operation.parameters:
+            return
+        for comparison in seed.comparisons:
+            for seen, wanted in turning_points(comparison):
+                if seen == operation.path:
+                    limit = 1 if comparison.op == "match" else None
+                    for path in wanted[:limit]:
+                        if isinstance(path, str) and path.startswith("/") and path.isprintable():
+                            self._session.learner.discover("GET", urlsplit(path).path)
+                if seen == operation.method:
+                    for method in {"POST", "PUT", "PATCH", "DELETE"}.intersection(wanted):
+                        self._session.learner.discover(str(method), operation.path)
+
+    def infer_arithmetic(self, seed: Seed) -> Task:
+        """Nudge each input, see which operands move, and solve for where they meet."""
+        sites = {c.site for c in seed.comparisons if is_number(c.left)}
+        if not sites or not self._is_untried(seed.unit.id, "sites", sorted(sites), seed.reach):
+            return
+        found = Substitutions(seed.sent, self._session.bench.runner.redact)
+        stage = Stage.of(self._session, seed)
+        for address, value in found.measurable()[:_MAX_MEASURED_FIELDS]:
+            if isinstance(seed.draft.get(address), Want | Own):
+                continue
+            start = measure(value)
+            after = self._observe(stage, seed, address, start + 1)
+            yield
+            for site, root in list(solve_linear(seed.comparisons, after, start, 1))[-8:]:
+                if self._is_untried(seed.unit.id, site, address, round(root, 3)):
+                    yield from self._close_in(stage, seed, address, site, (start, root))
+
+    def _close_in(
+        self, stage: Stage, seed: Seed, address: Address, site: int, span: tuple[float, float]
+    ) -> Task:
+        """The secant method: exact for a sum or product at once, and soon for a gentle curve."""
+        last, root = span
+        before = [comparison for comparison in seed.comparisons if comparison.site == site]
+        for _ in range(_SECANT_ROUNDS):
+            after = self._observe(stage, seed, address, root)
+            yield
+            roots = list(solve_linear(before, after, last, root - last))
+            if not roots or abs(roots[0][1] - root) < 0.5:
+                break
+            before, last, root = [c for c in after if c.site == site], root, roots[0][1]
+        for near in {math.floor(root + 1), math.ceil(root - 1)}:
+            self._observe(stage, seed, address, near)
+            yield
+
+    def _observe(
+        self, stage: Stage, seed: Seed, address: Address, size: float
+    ) -> tuple[Comparison, ...]:
+        value = with_measure(lookup(seed.sent, address), size)
+        sent = None if value is None else stage.attempt(self._substitute(seed, address, value))
+        if sent is None or sent.reply.feedback is None:
+            return ()
+        return sent.reply.feedback.comparisons

@@ -1,0 +1,137 @@
+"""Valid drafts for an operation, from its shapes and from the resources known so far."""
+
+import random
+
+from vinv.exercise.catalog import Operation
+from vinv.exercise.catalog.shape import Shape
+from vinv.exercise.explore.harvest import typed
+from vinv.exercise.explore.nouns import IDS, key_of, noun_of, split_name
+from vinv.exercise.explore.session import Session
+from vinv.exercise.inputs.draft import MISSING, Address, Draft, Fresh, Own, Tree, Want, name_of
+from vinv.exercise.inputs.values import ValueMaker, words_of
+from vinv.messages.case import ADMIN, ANONYMOUS, USER, Encoding
+
+_PEOPLE = {"user", "owner", "author", "assignee", "creator", "member", "customer", "account"}
+_ANY = Shape()
+
+
+def identities(session: Session) -> list[str]:
+    """The likeliest to be let in first."""
+    usable = session.bench.runner.identities
+    return [name for name in (USER, ADMIN, ANONYMOUS) if name in usable]
+
+
+def encodings(operation: Operation) -> list[Encoding]:
+    if not operation.writes:
+        return ["none"]
+    if operation.declared:
+        return operation.encodings or ["none"]
+    known = operation.encodings
+    if any(member.kind == "file" for member in operation.body.properties.values()):
+        known = ["multipart", *known]
+    usual: list[Encoding] = ["none"] if operation.method == "DELETE" else ["json", "form"]
+    return list(dict.fromkeys((*known, *usual)))
+
+
+def shape_at(operation: Operation, address: Address) -> Shape:
+    parts = {"path": operation.path_shape, "query": operation.query, "headers": operation.headers}
+    shape = parts.get(str(address[0]), operation.body)
+    for key in address[1:]:
+        choices = [shape, *shape.options]
+        if isinstance(key, str):
+            named = (choice.properties[key] for choice in choices if key in choice.properties)
+            shape = next(named, None) or shape.items or _ANY
+        else:
+            shape = next((choice.items for choice in choices if choice.items), _ANY)
+    return shape
+
+
+class Drafter:
+    def __init__(self, session: Session, operation: Operation) -> None:
+        self._session, self._operation = session, operation
+
+    def maker(self, optional: float = 1.0, *, varied: bool = False) -> ValueMaker:
+        rng = self._session.rng if varied or 0 < optional < 1 else random.Random(0)
+        return ValueMaker(rng, optional=optional, varied=varied, known=self._known)
+
+    def value_at(self, address: Address, *, varied: bool = False) -> Tree:
+        shape = shape_at(self._operation, address)
+        return self.maker(varied=varied).make(shape, name_of(address))
+
+    def draft(
+        self,
+        path: dict[str, Tree],
+        encoding: Encoding,
+        identity: str,
+        *,
+        body: float = 1.0,
+        query: float = 0.0,
+        varied: bool = False,
+    ) -> Draft:
+        """`body` and `query` are the shares of optional members to include."""
+        operation, sparse = self._operation, self.maker(query, varied=varied)
+        parts = {
+            "path": path,
+            "query": sparse.make(operation.query, ""),
+            "headers": self.maker(0.0, varied=varied).make(operation.headers, ""),
+            "body": None,
+        }
+        if encoding != "none":
+            parts["body"] = self.maker(body, varied=varied).make(operation.body, "")
+        return Draft(parts, encoding, identity)
+
+    def _known(self, name: str, shape: Shape) -> Tree:
+        session, words = self._session, words_of(name)
+        logged_in = USER in session.bench.runner.identities
+        if logged_in and "password" in words and {"old", "current"} & set(words):
+            return Own("password")
+        if shape.kind in ("file", "boolean") or not name:
+            return MISSING
+        own_noun = noun_of(self._operation.path) if self._operation.writes else ""
+        want = session.pool.for_field(name, own_noun)
+        if want and _suits(shape, session.pool.samples[want]):
+            return want
+        noun, attribute = split_name(name)
+        if logged_in and noun in _PEOPLE and attribute in IDS:
+            return Own("id")
+        if name == "id" and self._operation.method == "POST" and not shape.format:
+            if shape.kind in ("integer", "number"):
+                return Fresh(lambda serial: serial)
+            return ValueMaker(session.rng).make(shape, "key")
+        shown = session.learner.controls.get(name)
+        if shown and shape.kind == "any" and not shape.examples and not shown.read_only:
+            return ValueMaker(session.rng).make(shown, name)
+        return MISSING
+
+    def path_choices(self, name: str) -> list[Tree]:
+        """Values for one path parameter, the likeliest to exist first."""
+        session, operation = self._session, self._operation
+        shape = operation.path_shape.properties[name]
+        if shape.enum:
+            return shape.enum[:4]
+        wants = [
+            want
+            for want in session.pool.for_path(*key_of(operation.path, name))
+            if _suits(shape, session.pool.samples[want])
+        ]
+        likely = [want for want in wants if _is_named_by(want, operation.path, name)]
+        own = [Own("id")] if name in session.bench.runner.login.account_params else []
+        linked = [typed(values[name]) for values in session.learner.linked.get(operation.path, ())]
+        made_up = ValueMaker(random.Random(0)).make(shape, name)
+        upserts = operation.method == "PUT" and name == operation.parameters[-1] and not likely
+        guesses = [1, made_up] if shape.kind == "any" and not shape.pattern else [made_up, 1]
+        if words_of(name)[-1:] in (("delay",), ("seconds",)) or shape.examples:
+            guesses.insert(0, made_up)
+        if upserts and shape.kind != "integer":
+            guesses.insert(0, ValueMaker(random.Random(0)).make(shape, "key"))
+        choices = [*own, *likely[:3], *linked[:2], guesses[0], *wants, *guesses]
+        return [choice for index, choice in enumerate(choices) if choice not in choices[:index]]
+
+
+def _is_named_by(want: Want, path: str, name: str) -> bool:
+    noun, attribute = key_of(path, name)
+    return want.noun in (noun, attribute) or (want.attribute == name and name not in IDS)
+
+
+def _suits(shape: Shape, sample: object) -> bool:
+    return shape.kind not in ("integer", "number") or isinstance(sample, int)

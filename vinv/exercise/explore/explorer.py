@@ -1,0 +1,217 @@
+"""Decides what to send next: first make everything succeed, then sweep, then sample."""
+
+from collections.abc import Callable, Collection, Iterable
+from time import monotonic
+
+from vinv.exercise.explore.aftermath import Aftermath
+from vinv.exercise.explore.comparing import Comparer
+from vinv.exercise.explore.nouns import IDS, split_name
+from vinv.exercise.explore.sequences import Sequencer
+from vinv.exercise.explore.session import OutOfTime, Session, deletes
+from vinv.exercise.explore.solving import Solver
+from vinv.exercise.explore.strategies import Strategies
+from vinv.exercise.explore.sweeping import Sweeper
+from vinv.exercise.explore.unit import Seed, Task, Unit
+from vinv.exercise.inputs.draft import Tree
+from vinv.messages.exploration import Evidence
+from vinv.stats.bandit import Bandit
+
+DEFECT_REWARD, COVERAGE_REWARD = 1.0, 0.25
+_SLICE_S = 0.02
+_FIRST_ATTEMPTS, _FIRST_ATTEMPTS_S = 12, 0.25  # what solving gets before other units' turn
+_TIER_WEIGHTS = (1, 3, 12, 40)  # a unit's later tiers wait while others have had less time
+_SAMPLING_SHARE = 0.2  # of the turns, once only later tiers are left
+_MAX_SOLVINGS = 5
+_LEAST_PATIENCE, _PATIENCE_PER_UNIT = 400, 100  # requests that bring nothing, before stopping
+_ARMS_PER_DRAW = 60
+
+
+def _solving_order(unit: Unit) -> tuple[object, ...]:
+    """Reads of what is already there, then creators before what needs them, deletions last."""
+    operation = unit.operation
+    references = sum(
+        split_name(name)[1] in IDS or member.kind == "array"
+        for name, member in operation.body.properties.items()
+    )
+    rank = {"GET": 0, "POST": 1, "PUT": 2}.get(operation.method, 3)
+    if operation.parameters and operation.path.rstrip("/").endswith("}") and operation.declared:
+        rank = 0 if operation.method == "PUT" else rank + 1
+    guessed_write = operation.method_guessed and operation.writes
+    return deletes(operation), guessed_write, len(operation.parameters), rank, references
+
+
+class Explorer:
+    def __init__(
+        self,
+        session: Session,
+        evidence: Iterable[Evidence],
+        skip_reason: Callable[[str], str],
+        finished: Collection[str],
+    ) -> None:
+        """The units in `finished` were swept before an interruption, and are not swept again."""
+        self._session, self._skip_reason, self._finished = session, skip_reason, finished
+        self._aftermath = Aftermath(session)
+        self._sweeper = Sweeper(session, self._aftermath)
+        self._comparer = Comparer(session)
+        self._sequencer = Sequencer(session, self._aftermath)
+        self._strategies = Strategies(session, self._aftermath, self._sequencer)
+        self._bandit: Bandit[tuple[str, str]] = Bandit(session.rng)
+        for arm in evidence:
+            self._bandit.recall((arm.unit, arm.strategy), arm.wins, arm.losses)
+        self._bindings: dict[str, Tree] = {}
+        self._solvings: dict[Unit, list[set[Tree]]] = {}
+        self._known_wants = 0
+        self._costs: dict[tuple[str, str], float] = {}
+        self._news, self._news_at = 0, 0
+        self.exhausted = False  # it stopped because nothing new came, not because time ran out
+
+    @property
+    def evidence(self) -> tuple[Evidence, ...]:
+        return tuple(
+            Evidence(unit, strategy, round(tally.wins, 3), round(tally.losses, 3))
+            for (unit, strategy), tally in self._bandit.tallies.items()
+            if unit in self._session.units
+        )
+
+    def finished(self) -> list[str]:
+        done = (u.id for u in self._solvings if u.calls and u.tier is None)
+        return sorted({*self._finished, *done})
+
+    def explore(self, turn: Callable[[Unit], None]) -> None:
+        """`turn` is told of each unit before work on it begins, and may move the deadline."""
+        self._turn = turn
+        for unit in self._session.units.values():
+            unit.skipped = self._skip_reason(unit.id)
+        try:
+            self._solve_new(list(self._session.units.values()))
+            while self._advance():
+                self._aftermath.recover()
+                self._aftermath.audit()
+            self._aftermath.audit(final=True)
+            self.exhausted = True
+        except OutOfTime:
+            return
+
+    def _advance(self) -> bool:
+        self._take_news()
+        waiting = [u for u in self._session.units.values() if u.active and u.tier is not None]
+        if not waiting:
+            return not self._is_stale() and self._sample()
+        unit = min(waiting, key=lambda u: (u.spent + 0.01) * _TIER_WEIGHTS[u.tier or 0])
+        tier = unit.tier or 0
+        if tier == len(_TIER_WEIGHTS) - 1 and self._is_stale(3):
+            unit.agenda[tier].clear()
+        elif tier < 2 or self._session.rng.random() > _SAMPLING_SHARE or not self._sample():
+            self._work(unit, tier)
+        return True
+
+    def _is_stale(self, patience: int = 1) -> bool:
+        units = sum(unit.active and unit.entered for unit in self._session.units.values())
+        idle = self._session.bench.runner.requests - self._news_at
+        return idle > patience * max(_LEAST_PATIENCE, _PATIENCE_PER_UNIT * units)
+
+    def _work(self, unit: Unit, tier: int) -> None:
+        self._turn(unit)
+        tasks, started = unit.agenda[tier], monotonic()
+        try:
+            while tasks and unit.active and monotonic() - started < _SLICE_S:
+                task = tasks.popleft()
+                if _step(task):
+                    tasks.append(task)
+        finally:
+            unit.spent += monotonic() - started
+
+    def _take_news(self) -> None:
+        session = self._session
+        grown, session.grown = list(dict.fromkeys(session.grown)), []
+        if len(session.pool.samples) != self._known_wants:
+            self._known_wants = len(session.pool.samples)
+            grown = list(session.units.values())
+        if grown:
+            self._solve_new(grown)
+        seeds, session.new_seeds = session.new_seeds, []
+        for seed in sorted(seeds, key=lambda seed: (seed is not seed.unit.base, -seed.reach)):
+            self._plan(seed)
+        for unit in grown:
+            if unit.base and unit.id not in self._finished:
+                self._sweeper.plan(unit.base, 0, again=False)
+        if (news := session.discoveries + len(session.sightings.by_origin)) != self._news:
+            self._news, self._news_at = news, session.bench.runner.requests
+
+    def _solve_new(self, units: list[Unit]) -> None:
+        """Solve each unit that is new, or that now has resources which it lacked."""
+        for unit in sorted(units, key=_solving_order):
+            unit.skipped = unit.skipped or self._skip_reason(unit.id)
+            earlier = self._solvings.setdefault(unit, [])
+            if not unit.active or len(earlier) >= _MAX_SOLVINGS:
+                continue
+            solver = Solver(self._session, unit, self._bindings)
+            wants = solver.wants()
+            if not earlier or (wants not in earlier and solver.could_improve(wants)):
+                earlier.append(wants)
+                self._begin(unit, solver.solve())
+
+    def _begin(self, unit: Unit, solving: Task) -> None:
+        operation = unit.operation
+        page = self._session.units.get(f"GET {operation.path}")
+        if operation.method_guessed and operation.writes and page and page.latency > _SLICE_S:
+            unit.plan(2, solving)  # no form has been seen to post here, and pages are slow
+            return
+        self._turn(unit)
+        started = monotonic()
+        for _ in range(_FIRST_ATTEMPTS):
+            going = _step(solving)
+            if not going or monotonic() - started > _FIRST_ATTEMPTS_S:
+                break
+        unit.spent += monotonic() - started
+        if going:
+            unit.plan(1, solving)
+
+    def _plan(self, seed: Seed) -> None:
+        unit = seed.unit
+        if unit.id in self._finished:
+            return
+        # What was never entered most likely needs a login, which no input will bring.
+        delay = 0 if unit.base else 1 if unit.entered else 2
+        if seed.comparisons and not (seed.draft.is_hostile and not seed.first_anywhere):
+            tier = delay * (not unit.entered) + 2 * (
+                seed.draft.is_hostile or not seed.first_anywhere
+            )
+            unit.plan(0 if seed is unit.base else tier, self._comparer.substitute(seed))
+            if not seed.draft.is_hostile:
+                unit.plan(tier + 1, self._comparer.infer_arithmetic(seed))
+                if seed.first_anywhere:
+                    unit.plan(tier + 2, self._comparer.substitute(seed, again=True))
+        self._sweeper.plan(seed, delay, again=True)
+        self._sequencer.plan(seed, 0)
+
+    def _sample(self) -> bool:
+        """One round of Thompson sampling. False if there is no arm to pull."""
+        session = self._session
+        units = [unit for unit in session.units.values() if unit.active and unit.seeds]
+        if len(units) > _ARMS_PER_DRAW // 4:
+            units = session.rng.sample(units, _ARMS_PER_DRAW // 4)
+        arms = [(unit.id, name) for unit in units for name in self._strategies.available(unit)]
+        if not arms:
+            return any(map(self._strategies.available, session.units.values()))
+        arm = self._bandit.choose(arms, lambda arm: self._costs.get(arm, 0.0) + _SLICE_S)
+        unit = session.units[arm[0]]
+        self._turn(unit)
+        defects, coverage = len(session.sightings.by_origin), session.discoveries
+        started, requests = monotonic(), session.bench.runner.requests
+        for _ in range(8):
+            self._strategies.play(unit, arm[1])
+            if monotonic() - started > _SLICE_S or not unit.active:
+                break
+        self._costs[arm] = monotonic() - started
+        self._news_at -= session.bench.runner.requests == requests  # or it might never grow stale
+        if len(session.sightings.by_origin) > defects:
+            self._bandit.reward(arm, DEFECT_REWARD)
+        else:
+            self._bandit.reward(arm, COVERAGE_REWARD * (session.discoveries > coverage))
+        return True
+
+
+def _step(task: Task) -> bool:
+    """False once the task is over."""
+    return next(task, False) is None

@@ -1,0 +1,132 @@
+"""Several requests about the same resources: repeats, uses after deletion, state machines."""
+
+from collections.abc import Hashable, Sequence
+
+from vinv.exercise.explore.aftermath import Aftermath
+from vinv.exercise.explore.nouns import noun_of
+from vinv.exercise.explore.session import Scene, Session, deletes
+from vinv.exercise.explore.unit import Move, Seed, Task, Unit
+
+MAX_TRAIL = 7
+_MAX_TRAILS_PER_UNIT = 30
+_MAX_NEXT_MOVES = 24
+_MAX_WALK = 12
+_EVERY_ORDER_UP_TO = 3  # trails this short are extended even if they reached nothing new
+
+
+def _family(unit: Unit) -> str:
+    """The first resource in a path: `/cart/items` and `/cart/checkout` share state, not ids."""
+    nouns = (noun_of(segment) for segment in unit.operation.path.split("/"))
+    return next(filter(None, nouns), "")
+
+
+def _plain_seeds(unit: Unit) -> list[Seed]:
+    """The best ways known to call a unit. One that never succeeded may only lack earlier steps."""
+    plain = [seed for seed in unit.seeds if not seed.draft.is_hostile]
+    working = [seed for seed in plain if seed.accepted]
+    furthest = sorted(plain, key=lambda seed: (len(seed.nouns), seed.reach), reverse=True)
+    distinct = {id(seed.draft): seed for seed in [*filter(None, [unit.base]), *working]}
+    refused = [seed for seed in furthest if not seed.accepted and seed.draft.causes]
+    return [*distinct.values(), *refused[:2]] if working else furthest[:3]
+
+
+class Sequencer:
+    def __init__(self, session: Session, aftermath: Aftermath) -> None:
+        self._session, self._aftermath = session, aftermath
+        self._extended: set[Hashable] = set()
+        self._trails: dict[Unit, int] = {}
+
+    def plan(self, seed: Seed, delay: int) -> None:
+        if seed.accepted and seed.unit.operation.writes and not seed.draft.is_hostile:
+            trail = (*seed.setup, Move(seed.unit, seed.draft))
+            self._plan(trail, delay + (1 if seed.first_anywhere or seed is seed.unit.base else 2))
+
+    def _plan(self, trail: tuple[Move, ...], tier: int) -> None:
+        unit, key = trail[-1].unit, tuple(id(move.draft) for move in trail)
+        allowed = _MAX_TRAILS_PER_UNIT * (2 if tier < 2 else 1)
+        if len(trail) <= MAX_TRAIL and key not in self._extended:
+            if self._trails.get(unit, 0) < allowed:
+                self._extended.add(key)
+                self._trails[unit] = self._trails.get(unit, 0) + 1
+                unit.plan(tier, self._extend(trail))
+
+    def _play(self, trail: Sequence[Move]) -> Scene:
+        scene = Scene(private=True, disposable=any(deletes(m.unit.operation) for m in trail))
+        for move in trail:
+            self._session.send(move.unit, move.draft, scene)
+        return scene
+
+    def _neighbours(self, scene: Scene, units: Sequence[Unit]) -> list[list[Seed]]:
+        """For each unit that could bear on a scene, its plain seeds."""
+        families = {_family(unit) for unit in units if not unit.operation.parameters}
+        found = []
+        for unit in self._session.units.values():
+            if unit.active and unit.entered and (seeds := _plain_seeds(unit)):
+                shares_ids = any(seed.nouns & scene.focus.keys() for seed in seeds)
+                if shares_ids or (not unit.operation.parameters and _family(unit) in families):
+                    found.append(seeds)
+        return found
+
+    def _extend(self, trail: tuple[Move, ...]) -> Task:
+        """Follow a trail with each request that could come next, twice, and read the result."""
+        session, scene = self._session, self._play(trail)
+        neighbours = self._neighbours(scene, [move.unit for move in trail])
+        ranked = [seeds[rank] for rank in range(6) for seeds in neighbours if rank < len(seeds)]
+        for seed in [s for s in ranked if not s.unit.operation.writes][:_MAX_NEXT_MOVES]:
+            session.send(seed.unit, seed.draft, scene)
+        yield
+        for seed in [s for s in ranked if s.unit.operation.writes][:_MAX_NEXT_MOVES]:
+            if len(scene.moves) > len(trail) or scene.epoch != session.epoch:
+                scene = self._play(trail)
+            if not seed.unit.active:
+                continue
+            sent = session.send(seed.unit, seed.draft, scene)
+            if sent.accepted:
+                self._aftermath.read_back(seed.unit, scene)
+                longer = (*trail, Move(seed.unit, seed.draft))
+                if deletes(seed.unit.operation) and len(trail) < 3:
+                    self._plan(longer, 2)
+                elif len(longer) <= _EVERY_ORDER_UP_TO and seed.nouns:
+                    self._plan(longer, 3)
+                session.send(seed.unit, seed.draft, scene)
+            yield
+
+    def walk(self, seed: Seed) -> None:
+        """A random sequence that starts from one seed."""
+        session, rng = self._session, self._session.rng
+        scene = self._play((*seed.setup, Move(seed.unit, seed.draft)))
+        visited, epoch = [seed.unit], session.epoch
+        strangers = [u for u in session.units.values() if u.active and u.base]
+        others = session.bench.runner.identities
+        neighbours = self._neighbours(scene, visited)
+        for _ in range(rng.randint(3, _MAX_WALK)):
+            if session.epoch != epoch or not strangers:
+                return
+            roams = not neighbours or rng.random() < 0.15
+            seeds = _plain_seeds(rng.choice(strangers)) if roams else self._next(neighbours)
+            if not seeds or not seeds[0].unit.active:
+                continue
+            chosen, known = rng.choice(seeds[:1] * 2 + seeds), len(scene.focus)
+            draft = (
+                chosen.draft.sent_by(rng.choice(others)) if rng.random() < 0.05 else chosen.draft
+            )
+            session.send(chosen.unit, draft, scene)
+            visited.append(chosen.unit)
+            if roams or len(scene.focus) != known:
+                neighbours = self._neighbours(scene, visited)
+        self._aftermath.read_back(visited[-1], scene)
+
+    def _next(self, neighbours: list[list[Seed]]) -> list[Seed]:
+        """Writes move a state machine on; a deletion or a new start mostly ends the story."""
+
+        def weight(seed: Seed) -> float:
+            operation = seed.unit.operation
+            if not operation.writes:
+                return 0.4
+            restarts = not seed.nouns and any(
+                m.unit is seed.unit for m in self._session.makers.values()
+            )
+            return 0.3 if deletes(operation) or restarts else 1.0
+
+        weights = [weight(seeds[0]) for seeds in neighbours]
+        return self._session.rng.choices(neighbours, weights)[0]

@@ -1,0 +1,84 @@
+"""The defects seen while exploring, each with the requests that led up to it."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from vinv.exercise.explore.journal import Entry, closure
+from vinv.exercise.explore.unit import Unit
+from vinv.exercise.inputs.draft import inputs_of
+from vinv.exercise.judge.bench import Bench
+from vinv.exercise.judge.rules import real_fault
+from vinv.exercise.wire import Reply
+from vinv.messages.case import Step
+from vinv.messages.finding import Finding
+
+MAX_ORIGINS = 500
+_REVISITS = 30  # how often a known origin is compared with its simplest sighting so far
+
+
+@dataclass
+class Sighting:
+    finding: Finding
+    entry: Entry
+    scene: list[Entry]  # the entry with the writes of its scene, and all that they refer to
+    journal: list[Entry]  # of its world; it goes on growing after the entry
+    seen: int = 1
+
+    @property
+    def needs_proof(self) -> bool:
+        """A busy machine can cause a time-out, and anyone can kill a process."""
+        return self.finding.kind in ("hang", "crash") or not self.finding.status
+
+    @property
+    def weight(self) -> tuple[bool, int, int]:
+        # One that no input explains most likely rests on state from long before.
+        unexplained = self.entry.number > 0 and not any(entry.causes for entry in self.scene)
+        return unexplained, len(self.scene), len(self.entry.causes)
+
+
+class Sightings:
+    def __init__(
+        self, bench: Bench, settled: Collection[str], announce: Callable[[Sighting], None]
+    ) -> None:
+        """`settled` are origins that need no new case."""
+        self._bench, self._settled, self._announce = bench, settled, announce
+        self.by_origin: dict[str, Sighting] = {}
+
+    def consider(self, unit: Unit, reply: Reply, scene: list[Entry], journal: list[Entry]) -> bool:
+        """Judge the answer to the scene's last entry. True if it shows a defect."""
+        entry = scene[-1]
+        steps, usual = [entry.step], []
+        if reply.outcome == "timeout":
+            steps = [earlier.step for earlier in scene[:-1] if earlier.causes] + steps
+            if unit.base:
+                usual = [Step("", "", inputs_of(unit.base.sent, unit.base.draft.encoding))]
+        found = self._bench.judge.defect(
+            steps, reply, self._bench.died, usual=usual, thorough=False
+        )
+        if found is None or self._rests_on_blocked(unit, reply):
+            return False
+        if found.id not in self._settled:
+            self._note(found, scene, journal)
+        return True
+
+    @staticmethod
+    def _rests_on_blocked(unit: Unit, reply: Reply) -> bool:
+        """A handler that never worked without its refused connection may fail for lack of it."""
+        refused = reply.feedback is not None and bool(reply.feedback.blocked)
+        if refused and not unit.succeeded and real_fault(reply) and reply.feedback:
+            unit.refusal = f"it needs {', '.join(reply.feedback.blocked)}, which is out of reach"
+            return True
+        return False
+
+    def _note(self, found: Finding, scene: list[Entry], journal: list[Entry]) -> None:
+        known = self.by_origin.get(found.id)
+        if known:
+            known.seen += 1
+        if (known.seen > _REVISITS) if known else (len(self.by_origin) >= MAX_ORIGINS):
+            return
+        relevant = closure([scene[-1], *(entry for entry in scene if entry.changed)])
+        sighting = Sighting(found, scene[-1], relevant, journal, known.seen if known else 1)
+        if known is None or sighting.weight < known.weight:
+            self.by_origin[found.id] = sighting
+        if known is None:
+            self._announce(sighting)

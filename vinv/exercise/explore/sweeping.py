@@ -1,0 +1,239 @@
+"""The systematic part: one hostile value at a time, in every field."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from vinv.exercise.catalog import Operation
+from vinv.exercise.catalog.shape import Shape
+from vinv.exercise.explore.aftermath import Aftermath
+from vinv.exercise.explore.drafting import Drafter, shape_at
+from vinv.exercise.explore.nouns import NAMES, noun_of, split_name
+from vinv.exercise.explore.session import Scene, Session
+from vinv.exercise.explore.stage import Stage
+from vinv.exercise.explore.unit import Seed, Task, Unit
+from vinv.exercise.inputs import hostile
+from vinv.exercise.inputs.draft import (
+    COMPARED,
+    MISSING,
+    Address,
+    Draft,
+    Fresh,
+    Tree,
+    Want,
+    fields,
+    is_branch,
+    name_of,
+)
+from vinv.exercise.inputs.hostile import Hostile, hostile_bodies, hostile_values
+
+MAX_FIELDS = 300  # of one operation
+TRIAL_KEY = "name"  # sent though nobody asked for it, to see what the code does with keys
+_COMMON = 4  # a key asked by this many operations is most likely read by one shared piece of code
+_MAX_RESWEEPS = 16
+_VOLLEY = (
+    Hostile("abc", hostile.NOT_A_NUMBER),
+    Hostile(hostile.BIG, hostile.HUGE_INTEGER),
+    Hostile("'\"([{", hostile.UNBALANCED),
+)
+
+
+def addresses(operation: Operation, draft: Draft) -> list[Address]:
+    """Every input of a draft, and every one that is known and could be added to it."""
+    found = [address for address, _ in fields(draft.parts)]
+    has_members = draft.encoding not in ("none", "raw")
+    found += [a for a in declared_addresses(operation) if a[0] != "body" or has_members]
+    return list(dict.fromkeys(found))[:MAX_FIELDS]
+
+
+def declared_addresses(operation: Operation) -> list[Address]:
+    found: list[Address] = [("path", name) for name in operation.parameters]
+    found += [("query", name) for name in operation.query.properties]
+    found += [("headers", name) for name in operation.headers.properties]
+    return [*found, *islice(_declared(operation.body, ("body",), ()), MAX_FIELDS)]
+
+
+def _declared(shape: Shape, address: Address, within: tuple[Shape, ...]) -> Iterator[Address]:
+    if shape not in within and len(within) < 4:
+        for name, member in shape.properties.items():
+            if not member.read_only:
+                yield (*address, name)
+                yield from _declared(member, (*address, name), (*within, shape))
+        if shape.kind == "array" and shape.items:
+            yield from _declared(shape.items, (*address, 0), (*within, shape))
+
+
+class Sweeper:
+    def __init__(self, session: Session, aftermath: Aftermath) -> None:
+        self._session, self._aftermath = session, aftermath
+        self._swept: set[tuple[Unit, Address, bool]] = set()
+        self._askers: Counter[Address] = Counter()
+        self._resweeps: Counter[Unit] = Counter()
+        session.trial_keys.add(TRIAL_KEY)
+
+    def plan(self, seed: Seed, delay: int, *, again: bool) -> None:
+        """Plan what this seed makes possible, `delay` tiers later than usual.
+
+        With `again`, fields that were swept from another seed may be swept from this one too.
+        """
+        unit, draft = seed.unit, seed.draft
+        if draft.is_hostile and not (seed.accepted and unit.base):
+            draft = (unit.base or seed).draft
+        works = seed.accepted and not draft.is_hostile
+        everything = addresses(unit.operation, draft)
+        new = [
+            address
+            for address in everything
+            if not {(unit, address, True), (unit, address, works)} & self._swept
+        ]
+        self._swept |= {(unit, address, works) for address in new}
+        self._askers.update(address for address in new if address[0] in ("query", "headers"))
+        loose = [a for a in new if a[0] == "query" and self._askers[a] <= _COMMON]
+        if len(loose) > 2:
+            unit.plan(delay, self._volley(seed, draft, loose))
+        for address in new:
+            later = delay + (self._askers[address] > _COMMON and not unit.operation.declared)
+            later += address[0] == "headers"
+            unit.plan(later + 1, self._sweep(seed, draft, address, first=True))
+            unit.plan(later + 2, self._sweep(seed, draft, address, first=False))
+        if (unit, (), works) not in self._swept and not draft.is_hostile:
+            self._swept.add((unit, (), works))
+            unit.plan(delay + 1, self._whole_request(seed))
+        elif (
+            again and not draft.is_hostile and seed.first_anywhere and (draft.causes or seed.setup)
+        ):
+            self._plan_again(seed, [address for address in everything if address not in new])
+
+    def _plan_again(self, seed: Seed, old: list[Address]) -> None:
+        """Behind a guard, fields that were harmless may be used in new ways."""
+        self._resweeps[seed.unit] += 1
+        if self._resweeps[seed.unit] <= _MAX_RESWEEPS:
+            guards = {cause.address for cause in seed.draft.causes}
+            for address in old:
+                is_id = isinstance(seed.draft.get(address), Want)
+                if address not in guards and not is_id:
+                    tier = 2 if len(old) < 12 else 3
+                    seed.unit.plan(tier, self._sweep(seed, seed.draft, address, first=True))
+
+    def _try(self, stage: Stage, unit: Unit, draft: Draft, *, deep: bool) -> None:
+        sent = stage.attempt(draft)
+        self._aftermath.follow(unit, draft, sent, stage.scene, deep=deep)
+
+    def _volley(self, seed: Seed, draft: Draft, targets: list[Address]) -> Task:
+        """The same value in many query keys at once, which matters most on slow pages."""
+        stage = Stage.of(self._session, seed)
+        for shot in _VOLLEY:
+            loaded = draft
+            for address in targets:
+                loaded = loaded.put(address, shot.value, shot.cause)
+            stage.attempt(loaded)
+            yield
+
+    def _sweep(self, seed: Seed, draft: Draft, address: Address, *, first: bool) -> Task:
+        unit, stage = seed.unit, Stage.of(self._session, seed)
+        absent = draft.get(address) is MISSING
+        if absent:
+            draft = self._with_field(unit, draft, address)
+            if first:
+                self._try(stage, unit, draft, deep=False)
+                yield
+        shape, current = shape_at(unit.operation, address), draft.get(address)
+        for value in hostile_values(shape, current, draft.is_textual(address)):
+            needless = value.value is MISSING and (absent or address[0] == "path")
+            if value.first == first and not needless and value.value is not current:
+                varied = draft.put(address, value.value, value.cause or COMPARED)
+                self._try(stage, unit, varied, deep=first or not isinstance(value.value, str))
+                yield
+
+    def _with_field(self, unit: Unit, draft: Draft, address: Address) -> Draft:
+        """Adds a valid value, and valid parents for it."""
+        drafter = Drafter(self._session, unit.operation)
+        for length in range(2, len(address) + 1):
+            held = draft.get(address[:length])
+            if held is MISSING or (length < len(address) and not is_branch(held)):
+                draft = draft.put(address[:length], drafter.value_at(address[:length]), COMPARED)
+        return draft
+
+    def _whole_request(self, seed: Seed) -> Task:
+        unit, draft, stage = seed.unit, seed.draft, Stage.of(self._session, seed)
+        if unit.operation.writes and seed.accepted:
+            yield from self._duplicates(seed)
+        for varied in self._other_requests(seed):
+            self._try(stage, unit, varied, deep=False)
+            yield
+        for identity in self._session.bench.runner.identities:
+            if identity != draft.identity:
+                yield from self._as_another(seed, identity)
+
+    def _other_requests(self, seed: Seed) -> Iterable[Draft]:
+        operation, draft = seed.unit.operation, seed.draft
+        drafter = Drafter(self._session, operation)
+        if seed.comparisons and TRIAL_KEY not in operation.query.properties:
+            yield draft.put(("query", TRIAL_KEY), "value", COMPARED)
+            if isinstance(draft.get(("body",)), dict) and draft.get(("body", TRIAL_KEY)) is MISSING:
+                yield draft.put(("body", TRIAL_KEY), "value", COMPARED)
+        if len(operation.query.properties) > 1:
+            yield draft.put(("query",), drafter.maker().make(operation.query, ""))
+        if operation.writes and draft.encoding != "none":
+            if seed.accepted and operation.body.properties:
+                sparse = drafter.maker(0.0).make(operation.body, "")
+                kept = {key: draft.get(("body", key)) for key in sparse if isinstance(sparse, dict)}
+                yield draft.put(("body",), _present(kept), hostile.MISSING_KEY)
+            for option in operation.body.options[1:6]:
+                yield draft.put(("body",), drafter.maker().make(option, ""))
+            if operation.encodings:
+                yield from hostile_bodies(draft)
+
+    def _as_another(self, seed: Seed, identity: str) -> Task:
+        """First on the owner's resources, then on the other identity's own."""
+        session, unit = self._session, seed.unit
+        draft = seed.draft.sent_by(identity)
+        if seed.nouns:
+            scene = Scene(private=True)
+            for move in seed.setup:
+                session.send(move.unit, move.draft, scene)
+            session.gather(unit, seed.draft, scene)
+            session.send(unit, draft, scene)
+            yield
+        Stage(session, unit).attempt(draft)
+        yield
+
+    def _duplicates(self, seed: Seed) -> Task:
+        """The same unique values twice: all together, then each alone, and by renaming."""
+        session, unit, draft = self._session, seed.unit, seed.draft
+        scene = Scene(private=True)
+        for move in seed.setup:
+            session.send(move.unit, move.draft, scene)
+        serial, before = session.next_serial(), dict(scene.focus)
+        first = session.send(unit, draft, scene, serial)
+        scene.focus.update(before)
+        session.send(unit, draft.put((), draft.parts, hostile.DUPLICATE), scene, serial)
+        self._aftermath.read_back(unit, scene)
+        yield
+        for address, value in fields(draft.parts)[:40]:
+            name = name_of(address)
+            is_text = address[0] == "body" and not is_branch(value) and not isinstance(value, Want)
+            if first.accepted and is_text and (split_name(name)[1] in NAMES or len(address) == 2):
+                yield from self._duplicate_one(seed, address)
+
+    def _duplicate_one(self, seed: Seed, address: Address) -> Task:
+        """Two requests about two resources that agree in one field."""
+        session, unit = self._session, seed.unit
+        value: Tree = seed.draft.get(address)
+        if not isinstance(value, Fresh):
+            return
+        same = seed.draft.put(address, value.render(session.next_serial()), hostile.DUPLICATE)
+        scene = Scene(private=True)
+        for _ in range(2):
+            if unit.operation.method != "POST":
+                scene.focus.pop(noun_of(unit.operation.path), None)
+                scene.disposable = True
+            for move in seed.setup:
+                session.send(move.unit, move.draft, scene)
+            session.send(unit, same, scene)
+        self._aftermath.read_back(unit, scene)
+        yield
+
+
+def _present(members: dict[str, Tree]) -> dict[str, Tree]:
+    return {key: value for key, value in members.items() if value is not MISSING}

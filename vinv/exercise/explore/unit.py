@@ -1,0 +1,135 @@
+"""What the explorer knows about one operation."""
+
+import operator
+import statistics
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from vinv.exercise.catalog import Operation
+from vinv.exercise.inputs.draft import Address, Draft, Tree, Want, nodes
+from vinv.exercise.wire import Reply
+from vinv.messages.feedback import Comparison
+
+Task = Iterator[None]  # yields between requests, so that the scheduler can turn to other work
+
+MAX_SEEDS = 80
+MAX_STRIKES = 4  # time-outs and deaths of the app, before an operation is left alone
+TIERS = 4
+_TESTS: dict[str, Callable[[Any, Any], object]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "in": lambda left, right: left in right,
+    "startswith": str.startswith,
+    "endswith": str.endswith,
+}
+
+
+@dataclass(frozen=True)
+class Move:
+    unit: "Unit"
+    draft: Draft
+
+
+@dataclass(eq=False)
+class Seed:
+    """A request that reached something new, to be varied."""
+
+    unit: "Unit"
+    draft: Draft
+    setup: tuple[Move, ...]  # what had been done to the same resources before it
+    accepted: bool
+    sent: dict[str, Tree]  # the draft's parts, with the values that were really sent
+    comparisons: tuple[Comparison, ...]
+    reach: int  # how far it got, in arms
+    first_anywhere: bool  # no operation had reached this before
+
+    @cached_property
+    def nouns(self) -> set[str]:
+        return {leaf.noun for _, leaf in nodes(self.draft.parts) if isinstance(leaf, Want)}
+
+
+@dataclass(eq=False)
+class Unit:
+    operation: Operation
+    calls: int = 0
+    spent: float = 0.0  # seconds, with the resets and logins that it made necessary
+    latencies: deque[float] = field(default_factory=lambda: deque(maxlen=101))
+    statuses: Counter[int] = field(default_factory=Counter)
+    entered: bool = False
+    succeeded: bool = False
+    refusal: str = ""  # the latest reason why a plain request did not succeed
+    skipped: str = ""  # why it gets no more requests
+    absent: bool = False  # its method or path was a guess, and a wrong one
+    redirects: bool = False  # it answers a good write with a redirect, so a 200 is a refusal
+    serves_pages: bool = False
+    chronic: bool = False  # its plain request has begun to fail even in a reset world
+    admitted: set[str] = field(default_factory=set)  # the identities that it has accepted
+    strikes: int = 0
+    learned: int = 0  # goes up whenever its input shapes grow
+
+    base: Seed | None = None  # the plain request that succeeds
+    seeds: list[Seed] = field(default_factory=list)
+    features: set[Hashable] = field(default_factory=set)
+    agenda: list[deque[Task]] = field(default_factory=lambda: [deque() for _ in range(TIERS)])
+    operands: dict[Address, list[Tree]] = field(default_factory=dict)
+    toxic: set[tuple[Address, str]] = field(default_factory=set)  # causes not to send again
+    ceilings: dict[Address, float] = field(default_factory=dict)  # for sizes and durations
+
+    @property
+    def id(self) -> str:
+        return self.operation.unit
+
+    @property
+    def active(self) -> bool:
+        return not (self.skipped or self.absent)
+
+    @property
+    def latency(self) -> float:
+        return statistics.median(self.latencies) if self.latencies else 0.0
+
+    @property
+    def tier(self) -> int | None:
+        """Of the most urgent planned work."""
+        return next((tier for tier, tasks in enumerate(self.agenda) if tasks), None)
+
+    def plan(self, tier: int, task: Task) -> None:
+        self.agenda[min(tier, TIERS - 1)].append(task)
+
+    def strike(self, reason: str) -> None:
+        self.strikes += 1
+        if self.struck_out:
+            self.skipped = reason
+
+    @property
+    def struck_out(self) -> bool:
+        return self.strikes >= MAX_STRIKES
+
+
+def holds(comparison: Comparison) -> bool | None:
+    """How a comparison came out; None if its operands do not tell."""
+    try:
+        return bool(_TESTS[comparison.op](comparison.left, comparison.right))
+    except (KeyError, TypeError):
+        return None
+
+
+def features_of(reply: Reply) -> set[Hashable]:
+    """What a request reached. Comparisons count too: `a == 1 and b == 2` has no arm between."""
+    if reply.feedback is None:
+        return set()
+    found: set[Hashable] = set(reply.feedback.arms)
+    repeats: dict[tuple[int, bool | None], int] = {}
+    for comparison in reply.feedback.comparisons:
+        key = (comparison.site, holds(comparison))
+        repeats[key] = count = repeats.get(key, 0) + 1
+        # A loop that matches one character a round advances by holding once more.
+        by_character = isinstance(comparison.right, str) and len(comparison.right) == 1
+        found.add((*key, count) if by_character and comparison.op in ("==", "!=") else key)
+    return found

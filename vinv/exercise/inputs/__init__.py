@@ -1,0 +1,1 @@
+"""Values to send: valid ones, hostile ones, and those that the code was seen to want."""

@@ -1,0 +1,233 @@
+"""Plausible values for a shape, guided by the field's name where the shape says little."""
+
+import math
+import random
+import re
+import uuid
+from collections.abc import Callable
+from functools import lru_cache
+
+from vinv.exercise.catalog.shape import Kind, Shape
+from vinv.exercise.inputs.draft import MISSING, Fresh, Tree, transform
+from vinv.exercise.inputs.patterns import matching
+from vinv.messages.case import FILE, Json
+
+Lookup = Callable[[str, Shape], Tree]  # a better value for a named field, or MISSING
+
+MAX_DEPTH = 5
+MAX_MEMBERS = 400  # in one value, however wide and recursive its schema
+MAX_SIZE = 5000
+EXAMPLE_PASSWORD = "Example-passw0rd!"
+DATE, MOMENT = "2031-03-14", "2031-03-14T09:30:00Z"
+_LATER_WORDS = {"end", "to", "until", "before", "expires", "expiry", "due", "max", "out", "stop"}
+_PIXEL = bytes.fromhex(
+    "89504e470d0a1a0a0000000d49484452000000010000000108060000001f15c489"
+    "0000000d4944415478da63fccfc0500f000485018084a98c210000000049454e44ae426082"
+).decode("latin-1")
+
+_FORMATS: dict[str, str] = {
+    "date": DATE,
+    "date-time": MOMENT,
+    "time": "09:30:00",
+    "duration": "PT1H",
+    "email": "user{}@example.com",
+    "uri": "https://example.com/{}",
+    "url": "https://example.com/{}",
+    "hostname": "example.com",
+    "ipv4": "192.0.2.1",
+    "ipv6": "2001:db8::1",
+    "byte": "dGV4dA==",
+    "base64": "dGV4dA==",
+    "password": EXAMPLE_PASSWORD,
+    "decimal": "2.50",
+    "color": "#336699",
+    "phone": "+12025550143",
+    "json": "{{}}",
+}
+_TEXT_BY_WORD = {
+    word: text
+    for words, text in {
+        "password passwd pwd passphrase": EXAMPLE_PASSWORD,
+        "email mail emails": _FORMATS["email"],
+        "url uri link website href callback": _FORMATS["url"],
+        "date day birthday dob since until due deadline": DATE,
+        "at datetime timestamp": MOMENT,
+        "time": _FORMATS["time"],
+        "phone mobile tel": _FORMATS["phone"],
+        "currency": "USD",
+        "country": "US",
+        "lang language locale": "en",
+        "timezone tz": "UTC",
+        "color colour": _FORMATS["color"],
+        "ip": _FORMATS["ipv4"],
+        "zip postcode zipcode": "10001",
+    }.items()
+    for word in words.split()
+}
+_NUMBER_BY_WORD = {
+    word: number
+    for words, number in {
+        "id ids pk page version": 1,
+        "offset skip delay sleep wait duration timeout seconds": 0,
+        "n count quantity qty number num rating score priority level index position month": 2,
+        "limit size amount price cost total age weight width height stock days balance": 10,
+        "capacity percent lat lon lng latitude longitude seats": 10,
+        "year": 2031,
+    }.items()
+    for word in words.split()
+}
+_FLAG_WORDS = {"is", "has", "enabled", "active", "activated", "done", "completed", "published"}
+_LIST_WORDS = {"ids", "tags", "items", "lines", "labels"}
+
+
+@lru_cache(maxsize=4096)
+def words_of(name: str) -> tuple[str, ...]:
+    return tuple(word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name))
+
+
+def upload(name: str = "data.csv", content: str = "name,amount\nfirst,1\n", kind: str = "") -> Json:
+    return {FILE: {"name": name, "type": kind or "text/csv", "content": content}}
+
+
+UPLOADS = (
+    upload(),
+    upload("pixel.png", _PIXEL, "image/png"),
+    upload("note.txt", "text\n", "text/plain"),
+    upload("data.json", '[{"name": "first"}]', "application/json"),
+)
+
+
+def guess_kind(name: str) -> Kind:
+    words = words_of(name) or ("",)
+    if words[-1] in _LIST_WORDS:
+        return "array"
+    if words[-1] in _NUMBER_BY_WORD:
+        return "integer"
+    return "boolean" if words[0] in _FLAG_WORDS or words[-1] in _FLAG_WORDS else "string"
+
+
+def valid_value(shape: Shape, name: str, rng: random.Random) -> Json:
+    """One concrete value, with its required members only."""
+    serial = rng.randrange(10**6)
+    tree = ValueMaker(rng, optional=0.0).make(shape, name)
+    value: Json = transform(tree, lambda _, x: x.make(serial) if isinstance(x, Fresh) else x)
+    return value
+
+
+class ValueMaker:
+    """Makes the plainest valid value, or with `varied` a random one.
+
+    `optional` is the chance that a member which is not required is included.
+    """
+
+    def __init__(
+        self,
+        rng: random.Random,
+        *,
+        optional: float = 1.0,
+        varied: bool = False,
+        known: Lookup = lambda name, shape: MISSING,
+    ) -> None:
+        self._rng, self._optional, self._varied, self._known = rng, optional, varied, known
+        self._allowance = MAX_MEMBERS
+
+    def make(self, shape: Shape, name: str, within: tuple[Shape, ...] = ()) -> Tree:
+        self._allowance -= 1
+        if len(within) > 2 * MAX_DEPTH or self._allowance < -MAX_MEMBERS:
+            return None
+        if shape.enum:
+            return self._pick(shape.enum)
+        if shape.options:
+            chosen = self.make(self._pick(shape.options), name, (*within, shape))
+            if shape.properties and isinstance(chosen, dict):
+                return self._object(shape, within) | chosen
+            return chosen
+        kind = guess_kind(name) if shape.kind == "any" else shape.kind
+        if kind == "object":
+            return self._object(shape, within)
+        if kind == "array":
+            return self._array(shape, name, within)
+        if (known := self._known(name, shape)) is not MISSING:
+            return known
+        if shape.examples and (not self._varied or self._rng.random() < 0.3):
+            return self._pick(shape.examples)
+        return self._scalar(kind, shape, name)
+
+    def _pick(self, choices: list[Tree] | tuple[Tree, ...]) -> Tree:
+        return self._rng.choice(choices) if self._varied else choices[0]
+
+    def _is_deep(self, shape: Shape, within: tuple[Shape, ...]) -> bool:
+        return len(within) >= MAX_DEPTH or shape in within or self._allowance < 0
+
+    def _object(self, shape: Shape, within: tuple[Shape, ...]) -> dict[str, Tree]:
+        optional = 0.0 if self._is_deep(shape, within) else self._optional
+        members = {
+            name: self.make(member, name, (*within, shape))
+            for name, member in shape.properties.items()
+            if not member.read_only and (name in shape.required or self._rng.random() < optional)
+        }
+        if shape.items and not shape.properties and optional:
+            members["key"] = self.make(shape.items, "value", (*within, shape))
+        return members
+
+    def _array(self, shape: Shape, name: str, within: tuple[Shape, ...]) -> list[Tree]:
+        wanted = self._rng.choice((1, 1, 2, 3)) if self._varied else 1
+        size = max(shape.min_size, 0 if self._is_deep(shape, within) else wanted)
+        size = min(size, 50 if shape.max_size is None else shape.max_size, 50)
+        item = shape.items or Shape()
+        return [self.make(item, name.removesuffix("s"), (*within, shape)) for _ in range(size)]
+
+    def _scalar(self, kind: Kind, shape: Shape, name: str) -> Tree:
+        words = words_of(name)
+        if kind == "file":
+            pictured = {"image", "photo", "avatar", "picture", "logo"} & set(words)
+            return UPLOADS[1] if pictured and not self._varied else self._pick(UPLOADS)
+        if kind == "boolean":
+            return self._pick((True, False))
+        if kind in ("integer", "number") and not shape.pattern:
+            return self._number(kind, shape, words)
+        return self._text(shape, words)
+
+    def _number(self, kind: Kind, shape: Shape, words: tuple[str, ...]) -> int | float:
+        number: float = _NUMBER_BY_WORD.get(words[-1] if words else "", 2)
+        if _LATER_WORDS & set(words):
+            number += 20
+        if self._varied:
+            number = self._rng.randint(0, self._rng.choice((3, 3, 12, 120, 2000)))
+            number += self._rng.choice((0, 0.5, 0.01)) if kind == "number" else 0
+        low = -math.inf if shape.minimum is None else shape.minimum
+        high = math.inf if shape.maximum is None else shape.maximum
+        number = min(max(number, low), high)
+        return math.ceil(number) if kind == "integer" else number
+
+    def _text(self, shape: Shape, words: tuple[str, ...]) -> Tree:
+        if shape.format.startswith("uuid") or words[-1:] == ("uuid",):
+            return Fresh(lambda serial: str(uuid.UUID(int=serial, version=4)))
+        by_name = next((_TEXT_BY_WORD[w] for w in reversed(words) if w in _TEXT_BY_WORD), None)
+        template = _FORMATS.get(shape.format) or by_name or f"{(words or ('text',))[-1][:8]}{{}}"
+        if template in (DATE, MOMENT):
+            day = self._rng.randint(10, 28) if self._varied else 14
+            template = template.replace("-14", f"-{day}")
+            template = template.replace("-03-", "-04-") if _LATER_WORDS & set(words) else template
+        if shape.pattern and matching(shape.pattern, random.Random(0)) is not None:
+            stretch = max(shape.min_size, min(5, shape.max_size or 5))
+            salt = self._rng.randrange(1000) if self._varied else 0
+            return Fresh(lambda n: matching(shape.pattern, random.Random(n + salt), stretch))
+        if "{}" not in template:
+            return _fit(template.format(), shape)
+        return Fresh(lambda serial: _fit(template.format(_letters(serial)), shape))
+
+
+def _letters(serial: int) -> str:
+    """A serial number in letters, which even an alphabetic-only field accepts."""
+    text = ""
+    while True:
+        serial, digit = divmod(serial, 26)
+        text = chr(ord("a") + digit) + text
+        if not serial:
+            return text
+
+
+def _fit(text: str, shape: Shape) -> str:
+    text = text.rjust(min(shape.min_size, MAX_SIZE), "x")
+    return text if shape.max_size is None else text[max(0, len(text) - shape.max_size) :]

@@ -1,0 +1,78 @@
+"""The runner, with what exploring and confirming both need to know about the world."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from time import monotonic
+
+from vinv.exercise.judge.verdicts import Judge
+from vinv.exercise.runner import Runner
+from vinv.exercise.wire import Reply
+from vinv.exercise.wire.request import SAFE_METHODS
+from vinv.messages.case import Case, Step
+from vinv.messages.errors import VinvError
+from vinv.messages.finding import Finding
+from vinv.messages.service import AppExit, ServiceAccess
+
+CHEAP_RESET_S = 0.4
+_MAX_UNREACHABLE = 5
+
+
+@dataclass
+class Trial:
+    """One run of a case."""
+
+    replies: list[Reply] = field(default_factory=list)
+    defects: dict[int, Finding] = field(default_factory=dict)  # by step
+
+    def step_of(self, origin: str) -> int | None:
+        return next((step for step, found in self.defects.items() if found.id == origin), None)
+
+
+class Bench:
+    def __init__(self, runner: Runner, access: ServiceAccess, judge: Judge) -> None:
+        self.runner, self.access, self.judge = runner, access, judge
+        self.died: AppExit | None = None  # during the latest step
+        self.clean = False  # nothing but reads since the last reset
+        self.reset_s = 1.0  # what the latest reset took
+        self.resetting_s = 0.0  # what all of them took
+        self._unreachable = 0
+
+    def reset(self) -> None:
+        if self.runner.resettable:
+            started = monotonic()
+            self.runner.reset()
+            self.reset_s = monotonic() - started
+            self.resetting_s += self.reset_s
+        self.clean = True
+
+    def start_afresh(self) -> None:
+        """Reset, unless that is slow and nothing has been written: reads rarely leave state."""
+        if not self.clean or self.reset_s < CHEAP_RESET_S:
+            self.reset()
+
+    def step(
+        self, step: Step, earlier: Sequence[Reply] = (), timeout: float | None = None
+    ) -> Reply:
+        reply = self.runner.step(step, earlier, timeout)
+        self.clean &= step.method in SAFE_METHODS and reply.outcome != "timeout"
+        self.died = self.runner.revive() if reply.outcome in ("dropped", "unreachable") else None
+        self._unreachable = self._unreachable + 1 if reply.outcome == "unreachable" else 0
+        if self._unreachable >= _MAX_UNREACHABLE:
+            raise VinvError(
+                f"{self.access.name} stopped taking connections ({reply.detail}).",
+                "Check that it is still running, then run again.",
+            )
+        return reply
+
+    def run(self, case: Case, timeout: float, until: str = "") -> Trial:
+        """Stops early at the origin `until`, and when the app hangs or dies."""
+        trial = Trial()
+        for index, step in enumerate(case.steps):
+            trial.replies.append(reply := self.step(step, trial.replies, timeout))
+            steps = case.steps[: index + 1]
+            # Whether its numbers asked for a long wait was settled when the case was made.
+            if found := self.judge.defect(steps, reply, self.died, usual=steps):
+                trial.defects[index] = found
+            if (found and found.id == until) or self.died or reply.outcome == "timeout":
+                break
+        return trial

@@ -1,0 +1,67 @@
+"""What a pass reached, and what it could not."""
+
+from collections.abc import Iterable, Sequence
+
+from vinv.exercise.explore.unit import Unit
+from vinv.messages.report import UnitReport
+
+IGNORED = "it is ignored in the settings"
+QUARANTINED = "vinv's exerciser crashed on it three times"
+_OUT_OF_TIME = "the budget ran out before its turn"
+_NAMED = 3
+
+
+def reported(units: Iterable[Unit]) -> list[Unit]:
+    """Guesses at a method count only once they have turned out right."""
+    return [
+        unit
+        for unit in units
+        if not unit.absent
+        and not (unit.operation.method_guessed and unit.operation.writes and not unit.entered)
+    ]
+
+
+def unit_reports(
+    units: Iterable[Unit], service: str, earlier: Iterable[UnitReport]
+) -> tuple[UnitReport, ...]:
+    """`earlier` are the reports of the same pass before it was interrupted."""
+    reports = {report.id: report for report in earlier}
+    for unit in reported(units):
+        before = reports.get(unit.id, UnitReport(unit.id))
+        succeeded = unit.succeeded or before.succeeded
+        reason = unit.skipped or unit.refusal or before.reason or _OUT_OF_TIME
+        reports[unit.id] = UnitReport(
+            unit.id,
+            unit.calls + before.calls,
+            succeeded,
+            service,
+            None if succeeded else reason,
+            round(unit.latency * 1000, 2) if unit.latencies else before.median_ms,
+        )
+    return tuple(reports.values())
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + more
+
+
+def unchecked_work(units: Iterable[Unit], reports: Sequence[UnitReport]) -> list[str]:
+    """Reasons why finding nothing would not mean that all is well."""
+    wanted = [unit for unit in reported(units) if unit.skipped != IGNORED]
+    notes = []
+    if untried := [report.id for report in reports if report.reason == _OUT_OF_TIME]:
+        notes.append(f"The budget ran out before {_some(untried)}. Raise it with --budget.")
+    elif not any(unit.entered for unit in wanted) and not any(r.succeeded for r in reports):
+        why = next((f": {unit.id}: {unit.refusal}" for unit in wanted if unit.refusal), "")
+        notes.append(f"No endpoint was entered{why}.")
+    if crashed := [unit.id for unit in wanted if unit.skipped == QUARANTINED]:
+        notes.append(f"Skipped {_some(crashed)}: {QUARANTINED}.")
+    return notes
+
+
+def limits_met(units: Iterable[Unit], blocked: Iterable[str]) -> list[str]:
+    notes = [f"{unit.id} was left early: {unit.skipped}." for unit in units if unit.struck_out]
+    if destinations := sorted(blocked):
+        notes.append(f"The app was kept from reaching {_some(destinations)}.")
+    return notes
