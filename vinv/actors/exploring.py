@@ -9,7 +9,7 @@ from vinv.actors import targets
 from vinv.actors.assignment import Assignment
 from vinv.actors.names import DRAIN_S, TRACER
 from vinv.actors.remote import remote_target
-from vinv.analysis.coverage import coverage
+from vinv.analysis.coverage import coverage, gaps
 from vinv.analysis.ingest import new_capture
 from vinv.exercise.passes import run_pass
 from vinv.exercise.target import Target
@@ -157,7 +157,9 @@ class _Exploration:
     def _with_coverage(self, report: Report) -> Report:
         try:
             self._assignment.ask(TRACER, Drain(), object, 2 * DRAIN_S)
-            return replace(report, coverage=coverage(self._workspace, self._place.capture))
+            capture = self._place.capture
+            unchecked = (*report.unchecked, *gaps(self._workspace, capture))
+            return replace(report, coverage=coverage(self._workspace, capture), unchecked=unchecked)
         except (AskFailed, VinvError) as error:
-            unchecked = f"Coverage could not be measured: {error}"
-            return replace(report, unchecked=(*report.unchecked, unchecked))
+            unmeasured = f"Coverage could not be measured: {error}"
+            return replace(report, unchecked=(*report.unchecked, unmeasured))
