@@ -52,7 +52,7 @@ def commit(repo: Path) -> None:
     _run("git", *author, "-c", "commit.gpgsign=false", "commit", "-qm", "Import", cwd=repo)
 
 
-def _unpack_sdist(name: str, version: str, repo: Path, inner: str = ".") -> None:
+def unpack_sdist(name: str, version: str, repo: Path, inner: str = ".") -> None:
     pip = (find_uv_bin(), "tool", "run", "-q", "pip", "download", "-q", "--no-deps")
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
@@ -68,23 +68,23 @@ def _unpack_sdist(name: str, version: str, repo: Path, inner: str = ".") -> None
 
 
 def _flaskr(repo: Path) -> None:
-    _unpack_sdist("flask", "3.1.3", repo, "examples/tutorial")
+    unpack_sdist("flask", "3.1.3", repo, "examples/tutorial")
     install(repo, "flask==3.1.3", "-e", ".")
 
 
 def _fastapi_tutorial(repo: Path) -> None:
-    _unpack_sdist("fastapi", "0.168.4", repo, "docs_src/sql_databases/tutorial002.py")
+    unpack_sdist("fastapi", "0.168.4", repo, "docs_src/sql_databases/tutorial002.py")
     (repo / "requirements.txt").write_text("fastapi==0.168.4\nsqlmodel\nuvicorn\n")
     install(repo, "-r", "requirements.txt")
 
 
 def _httpbin(repo: Path) -> None:
-    _unpack_sdist("httpbin", "0.10.4", repo)
+    unpack_sdist("httpbin", "0.10.4", repo)
     install(repo, "-e", ".", "flasgger")  # without it httpbin serves no schema for the peer
 
 
 def _ihatemoney(repo: Path) -> None:
-    _unpack_sdist("ihatemoney", "7.2.1", repo)
+    unpack_sdist("ihatemoney", "7.2.1", repo)
     (repo / "ihatemoney.cfg").write_text(
         'SQLALCHEMY_DATABASE_URI = "sqlite:///ihatemoney.db"\n'
         'SECRET_KEY = "only-for-the-benchmark"\n'
@@ -102,7 +102,7 @@ def _wagtail(repo: Path) -> None:
 
 
 def _kinto(repo: Path) -> None:
-    _unpack_sdist("kinto", "26.5.0", repo)
+    unpack_sdist("kinto", "26.5.0", repo)
     install(repo, "-e", ".")
     _run(repo / ".venv/bin/kinto", "init", "--backend=memory", "--cache-backend=memory", cwd=repo)
     (repo / "vinv.toml").write_text(
@@ -111,7 +111,7 @@ def _kinto(repo: Path) -> None:
 
 
 def _datasette(repo: Path) -> None:
-    _unpack_sdist("datasette", "0.65.7", repo)
+    unpack_sdist("datasette", "0.65.7", repo)
     install(repo, "-e", ".")
     with closing(sqlite3.connect(repo / "library.db")) as db:
         db.executescript(

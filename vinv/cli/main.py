@@ -13,6 +13,8 @@ from vinv.cli.replay import replay
 from vinv.cli.run import run
 from vinv.cli.runtime import runtime
 from vinv.cli.status import status
+from vinv.cli.trace import SETTINGS as TRACE_SETTINGS
+from vinv.cli.trace import trace
 from vinv.messages.errors import VinvError
 
 app = typer.Typer(
@@ -52,6 +54,7 @@ app.command()(findings)
 app.command()(replay)
 app.command()(regress)
 app.command()(status)
+app.command(context_settings=TRACE_SETTINGS)(trace)
 app.command()(runtime)
 app.command()(mcp)
 app.command()(connect)

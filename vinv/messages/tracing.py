@@ -10,6 +10,7 @@ import msgspec
 
 from vinv.messages.base import Record
 from vinv.messages.feedback import Frame
+from vinv.messages.finding import Finding
 
 
 class TraceOptions(Record):
@@ -24,6 +25,15 @@ class TraceOptions(Record):
     secrets: tuple[str, ...] = ()  # exact values to redact wherever they appear
     spool_limit: int = 1 << 30  # bytes waiting in `spool_dir`; past it, records are dropped
     allocations: bool = False  # measure each call's net allocation, with tracemalloc
+
+
+class TracedCommand(Record):
+    """How `vinv trace` ended."""
+
+    capture: str
+    status: int  # the command's exit code, or minus the signal that ended it
+    recorded: bool  # whether any of the user's code ran under the probe
+    findings: tuple[Finding, ...] = ()  # those it made or closed
 
 
 class Symbol(Record, array_like=True):

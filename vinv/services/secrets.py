@@ -24,8 +24,15 @@ def find_secrets(plan: ServicePlan, env_files: Iterable[Path]) -> tuple[str, ...
     found = {*_secrets_in(plan.env), *(store.password for store in plan.stores)}
     for account in plan.credentials:
         found |= {account.password, *(v.rpartition(" ")[2] for v in account.headers.values())}
+    return secrets_in_files(env_files, plan.files.values(), found)
+
+
+def secrets_in_files(
+    env_files: Iterable[Path], more_texts: Iterable[str] = (), known: Iterable[str] = ()
+) -> tuple[str, ...]:
+    found = set(known)
     texts = [file.read_text("utf-8-sig", "replace") for file in env_files]
-    for text in (*texts, *plan.files.values()):
+    for text in (*texts, *more_texts):
         pairs = parse_stream(io.StringIO(text))
         found.update(_secrets_in({p.key: p.value for p in pairs if p.key and p.value}))
     kept = (s for s in found if len(s) >= SHORTEST_SECRET and s.lower() not in STOCK_WORDS)

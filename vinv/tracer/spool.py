@@ -73,10 +73,16 @@ class Batch:
     lines: NDArray[np.void]  # of LINE: each run's as it ends, and with run 0 those outside any
     events: list[Event]
     dropped: int  # records that this writer has lost so far, to a full disk or the size cap
+    slots: int = 0  # how much of the spool this was, in units of one call
 
 
 def writers(spool_dir: Path) -> list[str]:
     return sorted({path.name.partition(".")[0] for path in spool_dir.glob(f"*{layout.SUFFIX}")})
+
+
+def backlog(spool_dir: Path) -> int:
+    """How many full segments wait to be read and discarded."""
+    return len(list(spool_dir.glob(f"*{layout.SUFFIX}"))) - len(writers(spool_dir))
 
 
 def read(spool_dir: Path, writer: str, offset: int = 0, limit: int = 65_536) -> Batch:
@@ -95,7 +101,7 @@ def read(spool_dir: Path, writer: str, offset: int = 0, limit: int = 65_536) -> 
     calls["start"] += header.epoch
     events, lines = _read_events(slots[~is_call], header.epoch)
     end = (number + 1) << _SEGMENT_SHIFT if finished else offset + len(slots)
-    return Batch(end, header.pid, calls, lines, events, header.dropped)
+    return Batch(end, header.pid, calls, lines, events, header.dropped, len(slots))
 
 
 def discard(spool_dir: Path, writer: str, offset: int) -> None:

@@ -126,7 +126,9 @@ def _shapes() -> list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str
 def _secrets_at_start() -> list[str]:
     if not config.root:
         return []
-    from_environment = [v for name, v in os.environ.items() if len(v) >= 8 and is_sensitive(name)]
+    # A short plain word, such as `postgres`, hides nothing and would garble messages.
+    candidates = [(n, v) for n, v in os.environ.items() if len(v) >= 8 + v.isalpha()]
+    from_environment = [value for name, value in candidates if is_sensitive(name)]
     given = [*config.secrets, *from_environment]
     # PWD is a folder, not a password.
     return [s for s in given if len(s) >= _SHORTEST_SECRET and not os.path.isdir(s)]

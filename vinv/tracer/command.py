@@ -1,0 +1,81 @@
+"""Runs a command in the foreground as if vinv were not between it and the shell."""
+
+import contextlib
+import signal
+import subprocess
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import FrameType
+
+from vinv.messages.errors import VinvError
+
+_FORWARDED = (
+    *(signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT),
+    *(signal.SIGUSR1, signal.SIGUSR2),
+)
+_GROUP_DELIVERY_S = 0.1
+_IDLE_S = 1.0
+
+
+def run_in_place(
+    command: Sequence[str],
+    env: Mapping[str, str],
+    meanwhile: Callable[[], bool],
+    stdout: int | None = None,
+) -> int:
+    """The exit code, or minus the signal that ended it. Call it from the main thread.
+
+    `meanwhile` is called every second or so, and again at once if it returns True.
+    """
+    with _signals_forwarded() as recipients:
+        try:
+            process = subprocess.Popen(command, env=env, stdout=stdout, close_fds=False)
+        except (OSError, ValueError) as error:
+            raise VinvError(
+                f"Cannot run {command[0]}: {getattr(error, 'strerror', error)}.",
+                "Give the command as you would to the shell: vinv trace -- python app.py",
+            ) from error
+        recipients.append(process)
+        busy = False
+        while True:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                return process.wait(0 if busy else _IDLE_S)
+            busy = meanwhile()
+
+
+@contextlib.contextmanager
+def _signals_forwarded() -> Iterator[list[subprocess.Popen[bytes]]]:
+    """Pass on signals meant for vinv alone.
+
+    One sent to the whole process group, as Ctrl-C is, has reached the command already, and a
+    second would cut its clean-up short. An idle process in the group tells the two apart by dying.
+    """
+    recipients: list[subprocess.Popen[bytes]] = []
+    witnesses = [_witness()]
+
+    def forward(number: int, _: FrameType | None) -> None:
+        try:
+            witnesses[-1].wait(_GROUP_DELIVERY_S)
+            witnesses.append(_witness())
+        except subprocess.TimeoutExpired:
+            for process in recipients:
+                process.send_signal(number)
+
+    # What was ignored, as under nohup, stays ignored for the command too.
+    watched = [number for number in _FORWARDED if signal.getsignal(number) != signal.SIG_IGN]
+    before = {number: signal.signal(number, forward) for number in watched}
+    try:
+        yield recipients
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+        for witness in witnesses:
+            witness.communicate()
+
+
+def _witness() -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        ["/bin/sh", "-c", "ulimit -c 0; read _"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
