@@ -87,6 +87,11 @@ class Runner:
         """Read a literal path as a stranger, with time for a slow first answer."""
         return self.courier.get(path, Session())
 
+    def fetch(self, path: str) -> bytes | None:
+        """The body of a path that answers a stranger with 200."""
+        reply = self.get(path)
+        return reply.body if reply.status == 200 else None
+
     def run(self, case: Case, timeout: float | None = None) -> list[Reply]:
         """One reply for each step, in the world as it stands."""
         replies: list[Reply] = []

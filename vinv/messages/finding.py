@@ -15,6 +15,13 @@ class SourceLine(Record):
     text: str
 
 
+class Breach(Record):
+    """How a body breaks its schema, in terms that a test with no schema can check."""
+
+    keys: tuple[str, ...]  # with `*` for an array's items
+    found: str  # "missing", or the name of the Python type that it must not parse to
+
+
 class Finding(Record):
     id: str
     kind: str
@@ -34,6 +41,8 @@ class Finding(Record):
     excerpt: tuple[SourceLine, ...] = ()
     case: Case | None = None  # None for what was only observed, as by `vinv trace`
     login: LoginPlan = LoginPlan()
+    answered: bool = True  # False if the connection dropped or timed out, whatever the status
+    breach: Breach | None = None
     trigger: int | None = None  # the step that carries the hostile value; a fix may refuse it
 
 

@@ -5,6 +5,8 @@ from typing import Literal
 from vinv.messages.base import Record
 from vinv.messages.case import Step
 
+AccountName = Literal["username", "email", "id"]
+
 
 class Csrf(Record):
     """Where the app hands out its anti-forgery token, and how it wants it back."""
@@ -19,10 +21,10 @@ class Proof(Record):
     """What later requests carry to say who sends them."""
 
     kind: Literal["cookie", "basic", "header", "query", "given"]
-    name: str = ""  # of the header or query key
+    name: str = ""  # of the header or query key; for "given", of each header, with spaces between
     prefix: str = ""  # such as "Bearer "
     source: str = ""  # "body /token" in the latest answer; if empty, the account's password
-    account: Literal["username", "email", "id"] = "username"  # what Basic sends as the name
+    account: AccountName = "username"  # what Basic sends as the name
 
 
 class Entrance(Record):
@@ -40,6 +42,11 @@ class Recipe(Record):
     credential: int | None = None  # which of the service's own accounts, if it does not sign up
     id_source: str = ""  # "body /id" in the answer to `id_step`; if empty, the id is the username
     id_step: Step | None = None  # None for the answer to the sign-up
+
+    @property
+    def stays_signed_in(self) -> bool:
+        """Whether the cookie from the sign-up is itself the login."""
+        return any(way.proof.kind == "cookie" and way.step is None for way in self.entrances)
 
 
 class LoginPlan(Record):

@@ -8,6 +8,7 @@ from typing import Any
 from vinv.exercise.catalog import Catalog, Operation
 from vinv.exercise.catalog.shape import Schema, SchemaError, follow
 from vinv.exercise.wire import Reply
+from vinv.messages.finding import Breach
 
 MAX_CHECKED_BYTES = 200_000
 _ALWAYS_CHECKED = 20  # of each operation; after those, bodies that look like none before
@@ -19,6 +20,7 @@ class Violation:
     place: str  # such as items.*.price
     keyword: str
     summary: str  # holds no value from the body, which may be a secret
+    breach: Breach | None = None
 
 
 def _look(value: object, depth: int = 0) -> Hashable:
@@ -99,10 +101,12 @@ def _violation(error: Any) -> Violation:
     place = ".".join("*" if isinstance(part, int) else str(part) for part in error.absolute_path)
     subject = f"`{place[:80]}`" if place else "the body"
     keyword, value = str(error.validator), error.instance
+    keys = tuple("*" if isinstance(part, int) else str(part) for part in error.absolute_path)
     if keyword == "required":
         missing = re.match(r"'(.*)' is", error.message)
         name = missing[1] if missing else ""
-        return Violation(f"{place}.{name}", keyword, f"{subject} lacks the required `{name}`")
+        summary = f"{subject} lacks the required `{name}`"
+        return Violation(f"{place}.{name}", keyword, summary, Breach((*keys, name), "missing"))
     actual = "null" if value is None else _JSON_TYPES.get(type(value), "a number")
     if keyword == "type":
         summary = f"{subject} is {actual}, where the schema declares {error.validator_value}"
@@ -110,4 +114,6 @@ def _violation(error: Any) -> Violation:
         summary = f"{subject} is {actual} that fits none of the schema's choices"
     else:
         summary = f"{subject} breaks the schema's `{keyword}` of {str(error.validator_value)[:60]}"
-    return Violation(place, keyword, summary)
+    mistyped = keyword == "type" or (keyword in ("anyOf", "oneOf") and value is None)
+    breach = Breach(keys, type(value).__name__) if mistyped else None
+    return Violation(place, keyword, summary, breach)

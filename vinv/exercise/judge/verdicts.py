@@ -3,6 +3,8 @@
 import signal
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace
+
 from vinv.exercise.catalog import Catalog, Operation
 from vinv.exercise.judge.contract import Contracts
 from vinv.exercise.judge.rules import is_hang, is_routed_to, is_server_error, real_fault
@@ -47,7 +49,10 @@ class Judge:
         if reply.normal and operation.responses and is_routed_to(operation, reply):
             if broken := self.contracts.check(operation, reply, always=thorough):
                 origin = (operation.unit, broken.place, broken.keyword)
-                return self._finding("contract-violation", operation, reply, broken.summary, origin)
+                found = self._finding(
+                    "contract-violation", operation, reply, broken.summary, origin
+                )
+                return replace(found, breach=broken.breach)
         return None
 
     def _routed(self, operation: Operation, reply: Reply) -> Operation:
@@ -133,6 +138,7 @@ class Judge:
             symbol=inner.symbol if inner else operation.handler_name or None,
             exception=exception,
             status=reply.status or None,
+            answered=reply.outcome == "answered",
             frames=frames,
             excerpt=self.source.excerpt(inner.file, inner.line) if inner else (),
         )

@@ -23,6 +23,7 @@ LOGIN_TIMEOUT_S = 30.0  # password hashes are slow by design, and more so on a b
 _MAX_WAIT_S: dict[Purpose, float] = {"step": 2.0, "login": 20.0, "sign-up": 20.0}
 _UNSTATED_WAIT_S = 1.0
 _RETRIES_AFTER_429 = 2
+_USUAL_HEADERS = {"accept": "*/*", "user-agent": "vinv"}
 
 
 class Courier:
@@ -183,7 +184,7 @@ class Courier:
             query = session.query | inputs.query
             inputs = Inputs(inputs.path, query, inputs.headers, inputs.body, inputs.encoding)
         request = encode(step.method, step.path, inputs)
-        request.headers = headers = {"accept": "*/*"} | session.headers | request.headers
+        request.headers = headers = _USUAL_HEADERS | session.headers | request.headers
         if session.cookies:
             pairs = [f"{name}={value}" for name, value in session.cookies.items()]
             headers["cookie"] = "; ".join(filter(None, (*pairs, headers.get("cookie"))))

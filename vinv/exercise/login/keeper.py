@@ -159,6 +159,8 @@ class Keeper:
                 raise LoginError(self.explain(recipe.sign_up, latest))
             if recipe.id_source and recipe.id_step is None:
                 account.id = _read(recipe.id_source, latest)
+        if not recipe.stays_signed_in:
+            visitor.session = Session()
         self._enter_all(recipe, visitor, latest)
         if recipe.id_step is not None:
             account.id = _read(recipe.id_source, self.send(recipe.id_step, visitor))

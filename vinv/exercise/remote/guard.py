@@ -12,7 +12,7 @@ from vinv.exercise.login import words
 from vinv.exercise.remote.records import created_id, is_new
 from vinv.exercise.wire import Reply
 from vinv.exercise.wire.request import SAFE_METHODS, as_text, escape, fill_path
-from vinv.messages.case import ANONYMOUS, Inputs, Json, Step
+from vinv.messages.case import Inputs, Json, Step
 from vinv.messages.remote import Write
 
 Purpose = Literal["step", "login", "sign-up"]
@@ -173,9 +173,8 @@ class WriteGuard:
         for method in ("DELETE", "GET", "PUT", "PATCH"):
             for slash in ("", "/"):
                 found = self.catalog.match(method, f"{path.rstrip('/')}/1{slash}")
-                if found and found[0].path.rstrip("/").endswith("}"):
-                    if not found[0].spans_segments(found[0].parameters[-1]):
-                        return found[0]
+                if found and _names_one_member(found[0]):
+                    return found[0]
         return None
 
     def _note(self, write: Write) -> Write:
@@ -187,6 +186,11 @@ class WriteGuard:
 def _acts(path: str, inputs: Inputs) -> bool:
     texts = [unquote(path), *inputs.query, *map(as_text, inputs.query.values())]
     return any(_ACTION.search(_snake_case(text)) for text in texts)
+
+
+def _names_one_member(operation: Operation) -> bool:
+    ends_in_a_parameter = operation.path.rstrip("/").endswith("}")
+    return ends_in_a_parameter and not operation.spans_segments(operation.parameters[-1])
 
 
 def _snake_case(text: str) -> str:

@@ -21,6 +21,7 @@ from vinv.services.dial import Dialer
 _MAX_IDLE_S = 1.0
 _EVENT_STREAM_S = 0.25
 _FEEDBACK_WAIT_S = 2.0
+_AFTER_A_FAULT_S = 1.0  # some servers then neither answer nor close
 _BRIEF_WAIT_S = 0.05
 _SILENT_REQUESTS = 3  # with no feedback at all by then, the probe does not know this framework
 _REFUSED_BY_THE_SERVER = frozenset({400, 413, 414, 431, 501, 505})
@@ -134,11 +135,15 @@ class Client:
         heard_at = 0.0
         while not reader.complete and reader.received < MAX_RESPONSE_BYTES:
             if (remaining := deadline - monotonic()) <= 0:
+                if self._app_gave_up():
+                    return reader.reply("dropped", "the app failed, and its answer never ended")
                 flowing = reader.status and deadline - heard_at < timeout / 2
                 if flowing or reader.is_event_stream:
                     break
                 return reader.reply("timeout", f"no answer within {timeout:g} s")
             if not self._poll(remaining) or (data := _receive(connection)) is None:
+                if self._app_gave_up():
+                    deadline = min(deadline, monotonic() + _AFTER_A_FAULT_S)
                 continue
             if not data:
                 reader.end_of_stream()
@@ -153,6 +158,10 @@ class Client:
             if reader.is_event_stream:
                 deadline = min(deadline, heard_at + _EVENT_STREAM_S)
         return reader.reply("answered")
+
+    def _app_gave_up(self) -> bool:
+        feedback = self._channel and self._channel.feedback
+        return bool(feedback and feedback.fault and not feedback.fault.deliberate)
 
     def _poll(self, timeout: float) -> bool:
         """Take in what the probe has sent, and say whether the connection is readable."""

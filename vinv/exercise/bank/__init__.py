@@ -1,0 +1,1 @@
+"""The regression bank: cases with baselines, invariants, and cases that users write."""

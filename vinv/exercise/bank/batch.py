@@ -1,0 +1,65 @@
+"""Runs cases in order in one fresh world. Doing so twice gives the same answers."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from vinv.exercise.bank.baseline import Sieve, observe
+from vinv.exercise.runner import Runner
+from vinv.exercise.wire import Reply
+from vinv.messages.bank import Baseline
+from vinv.messages.case import Case
+
+TIMEOUT_S = 15.0
+_SPIN_S = 0.03
+
+
+@dataclass
+class Played:
+    replies: list[Reply]
+    observed: list[Baseline]
+    sieve: Sieve
+
+    @property
+    def arms(self) -> set[int]:
+        return {arm for reply in self.replies if reply.feedback for arm in reply.feedback.arms}
+
+
+def play(runner: Runner, cases: Sequence[Case], deadline: float = float("inf")) -> list[Played]:
+    """Stops early, with fewer results, at the `time.monotonic` deadline."""
+    runner.reset()
+    slowdown = machine_slowdown()
+    sent = sent_text(cases)
+    results: list[Played] = []
+    for case in cases:
+        if results and time.monotonic() > deadline:
+            break
+        replies = runner.run(case, TIMEOUT_S)
+        sieve = sieve_for(runner, sent)
+        results.append(Played(replies, [observe(each, sieve, slowdown) for each in replies], sieve))
+        if any(reply.outcome in ("dropped", "unreachable") for reply in replies):
+            runner.revive()
+    return results
+
+
+def sent_text(cases: Sequence[Case]) -> str:
+    return " ".join(step.inputs.to_text() for case in cases for step in case.steps)
+
+
+def sieve_for(runner: Runner, sent: str) -> Sieve:
+    names = [each.username for each in runner.courier.access.credentials if len(each.username) > 5]
+
+    def redact(text: str) -> str:
+        for name in names:
+            text = text.replace(name, "<account>")
+        return runner.redact(text)
+
+    return Sieve(redact, sent, time.time())
+
+
+def machine_slowdown() -> float:
+    """Wall time over CPU time for a short spin: about 1 on an idle machine."""
+    wall, cpu = time.perf_counter(), time.thread_time()
+    while (spent := time.thread_time() - cpu) < _SPIN_S:
+        pass
+    return max(1.0, (time.perf_counter() - wall) / spent)

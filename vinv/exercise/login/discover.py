@@ -1,0 +1,283 @@
+"""Works out how to become each identity, with no model and no knowledge of any one app."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from vinv.exercise.catalog.model import Catalog
+from vinv.exercise.login import words
+from vinv.exercise.login.door import Door
+from vinv.exercise.login.keeper import LoginError, Visitor, is_success
+from vinv.exercise.login.session import Account, Session
+from vinv.exercise.login.survey import admin_doors, survey
+from vinv.exercise.login.trial import MAX_LESSONS, Trial
+from vinv.exercise.runner import Runner
+from vinv.exercise.wire import Reply
+from vinv.exercise.wire.references import Source, pointer, references, resolve, url_path
+from vinv.messages.base import Record
+from vinv.messages.case import ADMIN, ANONYMOUS, OTHER_USER, USER, Encoding, Inputs, Step
+from vinv.messages.login import AccountName, Entrance, LoginPlan, Recipe
+from vinv.messages.report import IdentityReport
+
+MAX_CREDENTIALS = 8
+_GENERIC_PARAMETERS = ("id", "pk", "slug", "name", "key", "uuid")
+_NAMES: tuple[AccountName, ...] = ("username", "email")
+_NEXT_STEP = "Name an account under `logins` in vinv.toml."
+
+
+class LoginOutcome(Record):
+    identities: tuple[IdentityReport, ...] = ()
+    unchecked: tuple[str, ...] = ()
+
+
+def log_in(runner: Runner, catalog: Catalog) -> LoginOutcome:
+    """Sets `runner.login`, and leaves the identities that it found logged in."""
+    if runner.courier.guard is not None:
+        runner.courier.guard.catalog = catalog
+    runner.courier.plan = LoginPlan()
+    return _Search(runner, catalog).run()
+
+
+class _Search:
+    def __init__(self, runner: Runner, catalog: Catalog) -> None:
+        self._courier, self._keeper, self._catalog = runner.courier, runner.keeper, catalog
+        self._found = survey(self._courier, catalog)
+        self._problems: dict[str, list[str]] = {ADMIN: [], USER: [], OTHER_USER: []}
+        self._still_refused: list[Step] = []
+        self._worked: tuple[Door, Encoding, bool, str] | None = None
+        self._accounts_made = 0
+
+    def run(self) -> LoginOutcome:
+        found, plan = self._found, self._courier.plan
+        if not (found.logins or found.protected or self._courier.access.credentials):
+            return LoginOutcome()
+        csrf, pages = plan.csrf, [door.page for door in found.logins if door.page][:1]
+        if csrf is not None:
+            csrf = replace(csrf, pages=tuple(dict.fromkeys((*pages, *csrf.pages))))
+        self._courier.plan = replace(plan, csrf=csrf, login_pages=tuple(found.login_pages))
+        self._use_credentials()
+        for identity in (USER, OTHER_USER):
+            if not self._has(identity):
+                self._make_account(identity)
+        return self._outcome()
+
+    def _has(self, identity: str) -> bool:
+        return self._courier.plan.recipe(identity) is not None
+
+    def _use_credentials(self) -> None:
+        for number, credential in enumerate(self._courier.access.credentials[:MAX_CREDENTIALS]):
+            wanted = (ADMIN,) if credential.admin else (USER, OTHER_USER)
+            if (identity := next((who for who in wanted if not self._has(who)), None)) is None:
+                continue
+            visitor = Visitor(identity, Account.seeded(credential), Session())
+            names = _NAMES[:1] if "@" in credential.username else _NAMES
+            if not self._enter(Recipe(identity, credential=number), visitor, None, names):
+                source = f" from {credential.source}" if credential.source else ""
+                self._problems[identity].insert(0, f"the account{source} was not accepted")
+
+    def _make_account(self, identity: str) -> None:
+        if self._courier.guard is not None and not self._courier.guard.allow_writes:
+            self._problems[identity].append("signing up needs --allow-writes")
+            return
+        if self._worked is not None:
+            self._repeat(identity, *self._worked)
+            return
+        for door, sender in self._doors() if identity == USER or self._has(USER) else ():
+            for thorough in (False, True):
+                if self._sign_up(identity, door, sender, thorough):
+                    return
+
+    def _doors(self) -> Iterator[tuple[Door, str]]:
+        yield from ((door, ANONYMOUS) for door in self._found.sign_ups)
+        if self._has(ADMIN):
+            session = self._keeper.visitor(ADMIN).session
+            yield from (
+                (door, ADMIN) for door in admin_doors(self._courier, self._catalog, session)
+            )
+
+    def _sign_up(self, identity: str, door: Door, sender: str, thorough: bool) -> bool:
+        for encoding in door.encodings:
+            for _ in range(MAX_LESSONS):
+                step = door.step(identity, encoding, thorough=thorough, sender=sender)
+                if thorough and step == door.step(identity, encoding, sender=sender):
+                    break
+                account = self._keeper.new_account(identity, renamed=self._accounts_made > 0)
+                visitor = Visitor(identity, account, Session())
+                reply = self._keeper.sign_up(step, visitor)
+                if self._was_made(step, door, reply):
+                    self._accounts_made += 1
+                    if self._enter_new(step, visitor, reply):
+                        self._worked = door, encoding, thorough, sender
+                        self._accounts_made = 0
+                        return True
+                    if not door.learn(reply) or door.described:
+                        return False
+                    continue
+                self._problems[identity].append(self._keeper.explain(step, reply))
+                if reply.denied or not door.learn(reply) or encoding not in door.encodings:
+                    break
+        return False
+
+    def _was_made(self, step: Step, door: Door, reply: Reply) -> bool:
+        if reply.outcome != "answered" or reply.status >= 400:
+            return False
+        if reply.denied and url_path(reply.location) != step.path:
+            return step.identity == ANONYMOUS and bool(door.page)  # sent on to log in
+        return not (door.page and reply.status == 200 and 'type="password"' in reply.text)
+
+    def _repeat(
+        self, identity: str, door: Door, encoding: Encoding, thorough: bool, sender: str
+    ) -> None:
+        """The second user comes in as the first did."""
+        first = next(r for r in self._courier.plan.recipes if r.sign_up is not None)
+        entrances = tuple(
+            Entrance(way.proof, _recast(way.step, identity), _recast(way.check, identity))
+            for way in first.entrances
+        )
+        step = door.step(identity, encoding, thorough=thorough, sender=sender)
+        id_step = _recast(first.id_step, identity)
+        before = self._courier.plan
+        self._adopt(Recipe(identity, entrances, step, None, first.id_source, id_step))
+        try:
+            self._keeper.visitor(identity)
+        except LoginError:
+            self._problems[identity].append(self._keeper.lost.pop(identity))
+            self._courier.plan = before
+
+    def _enter_new(self, step: Step, visitor: Visitor, reply: Reply) -> bool:
+        recipe = Recipe(visitor.identity, sign_up=step, id_source=_id_source(reply))
+        sent = [text.partition(" ")[2] for _, text in references(step.inputs)]
+        names = [name for name in _NAMES if name in sent]
+        if recipe.id_source:
+            visitor.account.id = Source.parse(recipe.id_source).read(reply)
+            names += ["id"] if visitor.account.id != visitor.account.username else []
+        return self._enter(recipe, visitor, reply, tuple(names))
+
+    def _enter(
+        self, recipe: Recipe, visitor: Visitor, latest: Reply | None, names: tuple[AccountName, ...]
+    ) -> bool:
+        trial = Trial(
+            self._keeper, self._courier, self._catalog, self._found, visitor, latest, names
+        )
+        trial.run()
+        if not trial.entrances:
+            unopened = "no login route, Basic or API key opened a protected route"
+            self._problems[recipe.identity][:0] = trial.problems or [unopened]
+            return False
+        recipe = self._with_own_id(replace(recipe, entrances=tuple(trial.entrances)), visitor)
+        self._adopt(recipe)
+        self._keeper.visitors[recipe.identity] = visitor
+        self._still_refused = trial.still_refused
+        self._learn_account_params(recipe, visitor)
+        self._find_csrf_page(recipe, visitor)
+        return True
+
+    def _adopt(self, recipe: Recipe) -> None:
+        plan = self._courier.plan
+        self._courier.plan = replace(plan, recipes=(*plan.recipes, recipe))
+
+    def _with_own_id(self, recipe: Recipe, visitor: Visitor) -> Recipe:
+        check = recipe.entrances[0].check
+        if recipe.id_source or check is None or check.inputs.path:
+            return recipe
+        if not words.OWN_ACCOUNT.fullmatch(check.path.rstrip("/").rpartition("/")[2]):
+            return recipe
+        reply = self._keeper.send(check, visitor)
+        if not (source := _id_source(reply)):
+            return recipe
+        visitor.account.id = Source.parse(source).read(reply)
+        return replace(recipe, id_source=source, id_step=check)
+
+    def _learn_account_params(self, recipe: Recipe, visitor: Visitor) -> None:
+        """A parameter is the account's id if its own id opens the route, and another does not."""
+        plan = self._courier.plan
+        names = dict.fromkeys(plan.account_params)
+        for check in filter(None, (way.check for way in recipe.entrances)):
+            for name in set(check.inputs.path) - set(_GENERIC_PARAMETERS):
+                other = replace(check, inputs=Inputs({name: "vinvnobody"}))
+                if not is_success(self._keeper.send(other, visitor)):
+                    names[name] = None
+        self._courier.plan = replace(plan, account_params=tuple(names))
+
+    def _find_csrf_page(self, recipe: Recipe, visitor: Visitor) -> None:
+        """The login page may send a logged-in user away, so look for a form that it can see."""
+        csrf = self._courier.plan.csrf
+        by_cookie = any(way.proof.kind == "cookie" for way in recipe.entrances)
+        if csrf is None or not csrf.pages or not by_cookie:
+            return
+        for page in (*csrf.pages, *(step.path for step in self._found.closed[:10])):
+            if self._courier.fetch_token(visitor.session, page):
+                csrf = replace(csrf, pages=tuple(dict.fromkeys((*csrf.pages, page))))
+                self._courier.plan = replace(self._courier.plan, csrf=csrf)
+                return
+
+    def _outcome(self) -> LoginOutcome:
+        found, plan = self._found, self._courier.plan
+        has_admin = any(credential.admin for credential in self._courier.access.credentials)
+        reports = {
+            identity: self._report(identity)
+            for identity in (USER, OTHER_USER, ADMIN)
+            if identity != ADMIN or has_admin
+        }
+        unchecked = []
+        if found.protected and not plan.recipes:
+            why = "; ".join(
+                dict.fromkeys(reports[who].detail for who in reports if who != OTHER_USER)
+            )
+            unchecked.append(f"Could not log in, so no protected route was checked: {why}.")
+        elif has_admin and not self._has(ADMIN) and self._still_refused:
+            unchecked.append(f"Could not log in as the administrator: {reports[ADMIN].detail}.")
+        elif found.protected and not self._has(USER) and self._offers_sign_up():
+            unchecked.append(f"Could not log in as an ordinary user: {reports[USER].detail}.")
+        return LoginOutcome(
+            tuple(reports.values()), tuple(f"{text} {_NEXT_STEP}" for text in unchecked)
+        )
+
+    def _offers_sign_up(self) -> bool:
+        return any(words.SIGN_UP.search(door.route.path) for door in self._found.sign_ups)
+
+    def _report(self, identity: str) -> IdentityReport:
+        service = self._courier.access.name
+        if recipe := self._courier.plan.recipe(identity):
+            return IdentityReport(identity, True, self._story(recipe), service)
+        problems = self._problems[identity] or self._problems[USER]
+        detail = "; ".join(list(dict.fromkeys(problems))[:3]) or "no way to sign up was found"
+        return IdentityReport(identity, False, detail, service)
+
+    def _story(self, recipe: Recipe) -> str:
+        if recipe.sign_up is None:
+            source = self._courier.access.credentials[recipe.credential or 0].source
+            parts = [f"the account from {source}" if source else "a given account"]
+        else:
+            verb = "added by the admin" if recipe.sign_up.identity == ADMIN else "signed up"
+            parts = [f"{verb} at {recipe.sign_up.unit}"]
+        parts += map(_describe, recipe.entrances)
+        checks = dict.fromkeys(way.check.unit for way in recipe.entrances if way.check)
+        return "; ".join(parts + ([f"checked on {', '.join(checks)}"] if checks else []))
+
+
+def _describe(entrance: Entrance) -> str:
+    proof = entrance.proof
+    token = f"{proof.prefix or proof.name + ' '}token"
+    named = {"cookie": "session cookie", "basic": "Basic", "given": "given headers"}
+    return named.get(proof.kind, token) + (f" from {entrance.step.unit}" if entrance.step else "")
+
+
+def _recast(step: Step | None, identity: str) -> Step | None:
+    """The same step, with another identity's values."""
+    if step is None:
+        return None
+    inputs = resolve(step.inputs, lambda key, text: {key: f"{identity} {text.partition(' ')[2]}"})
+    return replace(step, inputs=inputs)
+
+
+def _id_source(reply: Reply) -> str:
+    body = reply.json
+    if not isinstance(body, dict):
+        return ""
+    holders = [((), body), *(((key,), member) for key, member in body.items())]
+    for keys, holder in holders:
+        for name in ("id", "pk", "uuid", "user_id", "userId"):
+            if isinstance(holder, dict) and type(holder.get(name)) in (int, str):
+                return f"body {pointer(*keys, name)}"
+    return ""

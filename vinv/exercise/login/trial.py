@@ -1,0 +1,239 @@
+"""Finds the ways in for one account, and trusts only those that open something."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from vinv.exercise.catalog.model import Catalog
+from vinv.exercise.login import tokens, words
+from vinv.exercise.login.courier import Courier
+from vinv.exercise.login.door import Door
+from vinv.exercise.login.keeper import Keeper, LoginError, Visitor, is_success
+from vinv.exercise.login.session import Account, Session
+from vinv.exercise.login.survey import Survey
+from vinv.exercise.wire import Reply
+from vinv.messages.case import FROM_IDENTITY, Inputs, Json, Step
+from vinv.messages.login import AccountName, Entrance, Proof
+
+MAX_CHECKS = 12
+MAX_LESSONS = 6  # a handler may name only one missing member at a time
+_MAX_KEY_ROUTES = 4
+
+
+class Trial:
+    """`latest` is the answer to the sign-up; `names` is what a login might call the account."""
+
+    def __init__(
+        self,
+        keeper: Keeper,
+        courier: Courier,
+        catalog: Catalog,
+        found: Survey,
+        visitor: Visitor,
+        latest: Reply | None,
+        names: tuple[AccountName, ...],
+    ) -> None:
+        self._keeper, self._courier, self._catalog, self._found = keeper, courier, catalog, found
+        self._latest, self._names = latest, names
+        self.visitor = visitor
+        self.entrances: list[Entrance] = []
+        self.problems: list[str] = []
+        self._reads = [*found.closed[:MAX_CHECKS], *self._own_pages()]
+        # With these, anything but a refusal shows that the login was accepted.
+        self._probes = [step for step in found.refusals if step not in found.closed]
+
+    def run(self) -> None:
+        account = self.visitor.account
+        if account.headers:
+            self._try(Proof("given", " ".join(account.headers)))
+        elif not account.username:
+            self._try_token("", None, None)
+        else:
+            self._try_with_password()
+
+    @property
+    def still_refused(self) -> list[Step]:
+        return [step for step in self._reads if step in self._found.refusals] + self._probes
+
+    def _try_with_password(self) -> None:
+        # A sign-up may log in by itself, and the login must not get the credit for that.
+        signed_up, self.visitor.session = self.visitor.session, Session()
+        for door in self._found.logins:
+            if self._wanted(by_cookie=bool(door.page)):
+                self._try_login(door)
+        if self._latest is not None and self._wanted(by_cookie=False):
+            self._try_issued(None, self._latest)
+        if not self.entrances and signed_up.cookies:
+            self.visitor.session = signed_up
+            self._try(Proof("cookie"))
+        if self._wanted(by_cookie=False):
+            self._try_basic()
+        if self.entrances and (self.still_refused or self.entrances[-1].proof.kind == "basic"):
+            self._try_key_routes()
+
+    def _wanted(self, by_cookie: bool) -> bool:
+        """Whether one more way in, of this sort, could open anything."""
+        if not self.entrances:
+            return True
+        held = any((way.proof.kind == "cookie") == by_cookie for way in self.entrances)
+        return not held and bool(self._reads or self._probes)
+
+    def _try_login(self, door: Door) -> None:
+        for step, reply in self._submissions(door):
+            if not reply.normal:
+                continue
+            if self._try_issued(step, reply):
+                return
+            if reply.cookies and self._try(Proof("cookie"), step, reply):
+                return
+            self.problems.append(f"{step.unit} answered {reply.status}, but that opened nothing")
+
+    def _submissions(self, door: Door) -> Iterator[tuple[Step, Reply]]:
+        sent: set[Step] = set()
+        for name in self._names:
+            for encoding in door.encodings:
+                for _ in range(MAX_LESSONS):
+                    step = door.step(self.visitor.identity, encoding, name=name)
+                    if step in sent or encoding not in door.encodings:
+                        break
+                    sent.add(step)
+                    reply = self._keeper.submit(step, self.visitor)
+                    if not reply.normal:
+                        self.problems.append(self._keeper.explain(step, reply))
+                    yield step, reply
+                    if not door.learn(reply):
+                        break
+
+    def _try_issued(self, step: Step | None, reply: Reply) -> bool:
+        return any(self._try_token(source, step, reply) for source in tokens.token_sources(reply))
+
+    def _try_token(self, source: str, step: Step | None, reply: Reply | None) -> bool:
+        return any(
+            self._try(replace(carrier, source=source), step, reply)
+            for carrier in self._carriers(reply)
+        )
+
+    def _carriers(self, issued: Reply | None) -> Iterator[Proof]:
+        yield from tokens.carriers(self._catalog, self._found.refusals.values(), issued)
+        yield from self._spelt_in_source
+
+    @cached_property
+    def _spelt_in_source(self) -> list[Proof]:
+        return tokens.carriers_in_source(self._courier.access.source_root)
+
+    def _try_basic(self) -> None:
+        proofs = [Proof("basic", account=name) for name in self._names]
+        if any(self._try(proof) for proof in proofs) or self.entrances:
+            return
+        # Some apps take Basic at one route only, which hands out a token.
+        before = self.visitor.session
+        for proof in proofs:
+            self.visitor.session = before.copy()
+            self._keeper.carry(proof, self.visitor, None)
+            self.entrances.append(Entrance(proof))
+            if self._try_key_routes():
+                return
+            self.entrances.pop()
+        self.visitor.session = before
+
+    def _try_key_routes(self) -> bool:
+        """Ask for an API key. It also spares the app a password hash on each Basic request."""
+        if self.entrances[-1].proof.kind == "basic" and (check := self.entrances[-1].check):
+            self._reads.insert(0, check)
+        for step in self._key_routes():
+            reply = self._keeper.submit(step, self.visitor)
+            if is_success(reply) and self._try_issued(step, reply):
+                return True
+        return False
+
+    def _key_routes(self) -> list[Step]:
+        steps = []
+        for operation in self._catalog.operations.values():
+            last = operation.path.rstrip("/").rpartition("/")[2]
+            issues = words.KEYS.fullmatch(last) or words.LOGIN.fullmatch(last)
+            if not issues or len(operation.parameters) > 1 or operation.method not in _ASKING:
+                continue
+            if operation.method == "POST" and self._courier.guard and words.KEYS.fullmatch(last):
+                continue  # a key made in a live service would outlast the run
+            door = Door.from_operation(operation)
+            if not door.passwords:
+                named: Json = dict.fromkeys(sorted(door.route.body.required), "vinv")
+                path: dict[str, Json] = dict.fromkeys(operation.parameters, self._own_id)
+                inputs = Inputs(path, body=named, encoding=door.encodings[0])
+                inputs = inputs if operation.writes else Inputs(path)
+                steps.append(Step(operation.method, operation.path, inputs))
+        return steps[:_MAX_KEY_ROUTES]
+
+    def _try(self, proof: Proof, step: Step | None = None, latest: Reply | None = None) -> bool:
+        """Keep this way in if it opens something that was closed."""
+        candidate = Visitor(
+            self.visitor.identity, self.visitor.account, self.visitor.session.copy()
+        )
+        if proof.kind != "cookie":
+            # Judged alone, so that it does not get the credit for a cookie, or for Basic.
+            candidate.session = Session()
+        try:
+            self._keeper.carry(proof, candidate, latest)
+        except LoginError:
+            return False
+        opened, check = self._opened_by(candidate)
+        if not opened and not self._is_believable(proof, step, latest):
+            return False
+        self._keeper.carry(proof, self.visitor, latest)
+        self.entrances.append(Entrance(proof, step, check))
+        return True
+
+    def _opened_by(self, candidate: Visitor) -> tuple[bool, Step | None]:
+        reads = [step for step in self._reads if is_success(self._keeper.send(step, candidate))]
+        probes = [step for step in self._probes if _let_in(self._keeper.send(step, candidate))]
+        self._reads = [step for step in self._reads if step not in reads]
+        self._probes = [step for step in self._probes if step not in probes]
+        return bool(reads or probes), reads[0] if reads else None
+
+    def _is_believable(self, proof: Proof, step: Step | None, latest: Reply | None) -> bool:
+        """With nothing protected to test on, a login counts if a wrong password fares worse."""
+        if self._found.refusals or self.entrances:
+            return False
+        if step is None or latest is None:
+            return proof.kind == "given"
+        account = self.visitor.account
+        impostor = Account(account.username, f"{account.password}x", account.id)
+        wrong = self._keeper.submit(step, Visitor(self.visitor.identity, impostor, Session()))
+        return wrong.outcome == "answered" and (not wrong.normal or wrong.status != latest.status)
+
+    @property
+    def _own_id(self) -> Json:
+        return {FROM_IDENTITY: f"{self.visitor.identity} id"}
+
+    def _own_pages(self) -> list[Step]:
+        """Reads under the account's own id that are closed to a stranger."""
+        account_id = self.visitor.account.attribute("id")
+        operations = self._catalog.operations.values()
+        usage = Counter(operation.parameters[0] for operation in operations if operation.parameters)
+        reads = [
+            operation
+            for operation in operations
+            if operation.method == "GET"
+            and len(operation.parameters) == 1
+            and operation.path.rstrip("/").endswith("}")
+            and isinstance(account_id, str)
+            and operation.path_shape.properties[operation.parameters[0]].kind != "integer"
+            and not operation.spans_segments(operation.parameters[0])
+            and not words.NOT_A_WAY_IN.search(operation.path)
+        ]
+        reads.sort(key=lambda op: (not words.ACCOUNTS.search(op.path), -usage[op.parameters[0]]))
+        stranger = Visitor(self.visitor.identity, self.visitor.account, Session())
+        steps = [
+            Step("GET", operation.path, Inputs({operation.parameters[0]: self._own_id}))
+            for operation in reads[: MAX_CHECKS // 2]
+        ]
+        return [step for step in steps if self._keeper.send(step, stranger).denied]
+
+
+_ASKING = ("GET", "POST")
+
+
+def _let_in(reply: Reply) -> bool:
+    return reply.outcome == "answered" and not reply.denied and reply.status not in (422, 429)
