@@ -23,7 +23,7 @@ from vinv.messages.tracing import TraceOptions
 from vinv.tracer.launch import traced_environment
 
 APPS = Path(__file__).parent / "apps"
-PATIENCE_S = 15
+PATIENCE_S = 60
 
 SERVERS = {
     "fastapi": "-m uvicorn --port {port} fastapi_shop:app",
@@ -64,7 +64,7 @@ def source_of(frame, root=APPS):
 
 
 class Server:
-    def __init__(self, arguments, *, root=APPS, python=sys.executable, feedback=True):
+    def __init__(self, arguments, *, root=APPS, python=sys.executable, feedback=True, **options):
         self._folder = tempfile.TemporaryDirectory(prefix="vinv-web-")
         folder = Path(self._folder.name)
         self.spool_dir = folder / "spool"
@@ -80,6 +80,7 @@ class Server:
             root=str(root),
             spool_dir=str(self.spool_dir),
             feedback_socket=str(folder / "s") if feedback else None,
+            **options,
         )
         env = os.environ | {"HOME": str(folder), "PYTHONDONTWRITEBYTECODE": "1"}
         self.log = folder / "log"

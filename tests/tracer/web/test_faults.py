@@ -1,6 +1,8 @@
+import socket
+
 import pytest
 
-from tests.tracer.web.support import source_of
+from tests.tracer.web.support import SERVERS, Server, source_of
 
 LOOK_UP = "return PRICES[item_id]"
 
@@ -90,6 +92,24 @@ def test_a_fault_after_the_answer_began_is_reported(serve, name, path):
 
     assert (fault.exception, fault.after_handler, fault.deliberate) == ("KeyError", True, False)
     assert source_of(fault.frames[-1]) == LOOK_UP
+
+
+def test_a_stream_that_fails_before_a_middleware_has_passed_on_its_200(serve):
+    fault = serve("fastapi").ask("/stream-nothing").fault
+
+    assert (fault.exception, fault.deliberate) == ("OSError", False)
+
+
+def test_a_connection_that_containment_refused_is_marked():
+    with (
+        socket.create_server(("127.0.0.1", 0)) as database,
+        Server(SERVERS["fastapi"], block_network=True) as server,
+    ):
+        port = database.getsockname()[1]
+        blocked, broken = server.ask(f"/outside?port={port}"), server.ask("/items/7")
+
+    assert (blocked.fault.blocked, blocked.feedback.blocked) == (True, (f"127.0.0.1:{port}",))
+    assert (broken.fault.blocked, broken.feedback.blocked) == (False, ())
 
 
 def test_a_templates_fault_is_at_the_line_that_rendered_it(serve):

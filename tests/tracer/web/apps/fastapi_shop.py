@@ -1,4 +1,5 @@
 import asyncio
+import socket
 
 import stock
 from fastapi import APIRouter, BackgroundTasks, Depends, FastAPI, HTTPException, Request, Response
@@ -97,6 +98,20 @@ def background(tasks: BackgroundTasks):
 @app.get("/stream")
 def stream():
     return StreamingResponse(str(stock.price_of(item_id)) for item_id in (1, 0))
+
+
+@app.get("/stream-nothing")
+async def stream_nothing():
+    async def chunks():
+        raise OSError("no stock file")
+        yield
+
+    return StreamingResponse(chunks())
+
+
+@app.get("/outside")
+def outside(port: int):
+    socket.create_connection(("127.0.0.1", port))
 
 
 @app.get("/group")

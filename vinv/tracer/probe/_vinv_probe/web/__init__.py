@@ -51,7 +51,11 @@ _FEEDBACK_PATCHES = {
     "json.decoder": "inputs:patch_json",
     "urllib.parse": "inputs:patch_urllib",
     "werkzeug.datastructures": "inputs:patch_werkzeug_mappings",
-    "werkzeug.wrappers.request": "inputs:patch_werkzeug_request",
+    "werkzeug.sansio.request": "inputs:patch_werkzeug_request",
+    "werkzeug.wrappers.request": "inputs:patch_werkzeug_json",
+    "falcon.request": "inputs:patch_falcon",
+    "falcon.asgi.request": "inputs:patch_falcon",
+    "bottle": "inputs:patch_bottle",
     "starlette.requests": "inputs:patch_starlette",
     "django.utils.datastructures": "inputs:patch_django_mappings",
     "django.http.request": "inputs:patch_django_request",
@@ -65,8 +69,8 @@ _FEEDBACK_PATCHES = {
 
 
 def install() -> None:
-    patches = _PATCHES | _FEEDBACK_PATCHES if config.feedback_socket else _PATCHES
-    for module_name, target in patches.items():
+    patches = [*_PATCHES.items(), *(_FEEDBACK_PATCHES.items() if config.feedback_socket else ())]
+    for module_name, target in patches:
         when_imported(module_name, _patcher(target))
 
 

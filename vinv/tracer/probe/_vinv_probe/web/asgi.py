@@ -84,6 +84,7 @@ async def _serve(call: App, app: Any, scope: Scope, receive: Any, send: Send) ->
         return await call(scope, receive, watched_send)
     except BaseException as error:
         exchange.saw(error)
+        exchange.crashed = isinstance(error, Exception) and not refused
         raise
     finally:
         if refused:
@@ -94,7 +95,7 @@ async def _serve(call: App, app: Any, scope: Scope, receive: Any, send: Send) ->
 def _note_answer(exchange: Exchange, message: dict[str, Any]) -> None:
     status = int(message["status"])
     location = b""
-    if status == 500 and not exchange.sightings:
+    if status >= 400 and not exchange.sightings:
         being_handled = sys.exc_info()[1]  # error pages are usually sent from an `except` block
         if being_handled is not None:
             exchange.saw(being_handled)

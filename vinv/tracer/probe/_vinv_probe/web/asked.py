@@ -4,15 +4,18 @@ Look-ups come as (container, key), from the user's rewritten code and from the h
 A container counts if a framework handed it out, or if it looks like a copy of one that did.
 """
 
+import json
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from .hooks import quietly
 from .objects import attributes, is_a
 
 WHOLE = object()  # in place of a key: the container was iterated or copied
 
 _MAX_LOOKUPS = 4_000
 _MAX_JSON_NODES = 500
+_THIN = 3  # attributes, for an object that only wraps a mapping
 _MAX_KEYS = 200
 _MAX_KEY_LENGTH = 80
 # The client sets these itself.
@@ -29,6 +32,12 @@ QUERY, FORM, FILE, JSON, HEADER, COOKIE, ENVIRON = map(
 )
 
 
+class _Original(NamedTuple):
+    keys: set[Any] | None
+    place: Place
+    was_copied: bool
+
+
 class Inputs:
     def __init__(self) -> None:
         self.query_string = ""
@@ -36,6 +45,7 @@ class Inputs:
         self.content_length = -1
         self.lookups: list[tuple[Any, Any]] = []
         self.named: list[tuple[Place, str]] = []  # keys whose place is known outright
+        self.hand_parsed: list[Any] = []  # stand-ins for mappings that the app builds itself
         self._sources: dict[int, tuple[Any, Place]] = {}  # holds the object, so its id stays its
         self._later: list[Callable[[], Iterable[tuple[Any, Place]]]] = []
 
@@ -82,43 +92,60 @@ class Inputs:
                 pending += [(item, f"{path}*.") for item in node[:20]]
 
     def keys(self, user_lookups: Iterable[tuple[Any, Any]]) -> list[tuple[str, str]]:
-        for sources in self._later:
-            for container, place in sources():
-                self.add_json(container) if place is JSON else self.add(container, place)
-        places: dict[int, list[Place]] = {}
-        asked = list(self.named)
-        for container, key in (*user_lookups, *self.lookups):
-            if type(key) is str and 0 < len(key) <= _MAX_KEY_LENGTH and key.isprintable():
-                if id(container) not in places:
-                    places[id(container)] = self._places_of(container)
-                asked += [(place, key) for place in places[id(container)]]
-        found = dict.fromkeys(filter(None, (_spelled(place, key) for place, key in asked)))
-        return list(found)[:_MAX_KEYS]
-
-    def _places_of(self, container: Any) -> list[Place]:
-        if id(container) in self._sources:
-            return [self._sources[id(container)][1]]
-        name = type(container).__name__
-        if name in ("Headers", "EnvironHeaders", "HttpHeaders"):
-            return []  # a response's, since the request's own are known by identity
-        held = [container] if is_a(container, dict) else list(attributes(container).values())[:8]
-        for member in held:
-            if id(member) in self._sources and self._sources[id(member)][1] is not ENVIRON:
-                return [self._sources[id(member)][1]]
-        keys = _keys_of(container)
-        return [] if keys is None else self._copied_from(keys)
-
-    def _copied_from(self, keys: set[Any]) -> list[Place]:
+        self._collect_sources()
+        lookups = [pair for pair in (*user_lookups, *self.lookups) if _is_a_name(pair[1])]
+        containers = {id(container): container for container, _ in lookups}
+        places = {number: self._held_places(held) for number, held in containers.items()}
+        copied = {id(container) for container, key in self.lookups if key is WHOLE}
+        if [QUERY] not in places.values():
+            copied.update(map(id, self.hand_parsed))
         originals = [
-            (_keys_of(source), place, source)
+            _Original(_keys_of(source), place, id(source) in copied)
             for source, place in self._sources.values()
             if place.location in ("query", "form", "json")
         ]
-        if keys:
-            return [place for known, place, _ in originals if known and keys <= known][:1]
-        # One empty mapping is like another, so only one that was copied can have a copy.
-        copied = {id(container) for container, key in self.lookups if key is WHOLE}
-        return [place for known, place, source in originals if not known and id(source) in copied]
+        for number, container in containers.items():
+            places[number] = places[number] or _copied_from(container, originals)
+        asked = [(place, key) for place, key in self.named if _is_a_name(key)]
+        asked += [(place, key) for container, key in lookups for place in places[id(container)]]
+        found = dict.fromkeys(filter(None, (_spelled(place, key) for place, key in asked)))
+        return list(found)[:_MAX_KEYS]
+
+    def _collect_sources(self) -> None:
+        for sources in self._later:
+            for container, place in sources():
+                if place is not JSON:
+                    self.add(container, place)
+                elif type(container) is not bytes:
+                    self.add_json(container)
+                elif self.body_place is JSON and not self._has_json():
+                    # A parser written in C read it; our own copy shows what its objects look like.
+                    self.add_json(quietly(json.loads, container))
+
+    def _has_json(self) -> bool:
+        return any(place.location == "json" for _, place in self._sources.values())
+
+    def _held_places(self, container: Any) -> list[Place]:
+        """The place of a container that a framework handed out, or of a thin wrapper round one."""
+        if id(container) in self._sources:
+            return [self._sources[id(container)][1]]
+        members = [] if is_a(container, dict) else list(attributes(container).values())
+        held = [self._sources[id(m)][1] for m in members[:_THIN] if id(m) in self._sources]
+        return [place for place in held if place is not ENVIRON][:1]
+
+
+def _copied_from(container: Any, originals: list[_Original]) -> list[Place]:
+    keys = None if "Headers" in type(container).__name__ else _keys_of(container)
+    if keys is None:
+        return []
+    if keys:
+        return [found.place for found in originals if found.keys and keys <= found.keys][:1]
+    # One empty mapping is like another, so only one that was copied can have a copy.
+    return [found.place for found in originals if found.was_copied and not found.keys]
+
+
+def _is_a_name(key: object) -> bool:
+    return type(key) is str and 0 < len(key) <= _MAX_KEY_LENGTH and key.isprintable()
 
 
 def _keys_of(container: Any) -> set[Any] | None:
@@ -127,7 +154,7 @@ def _keys_of(container: Any) -> set[Any] | None:
         return set(dict.keys(container)) if dict.__len__(container) <= _MAX_KEYS else None
     members = list(attributes(container).values())
     wrapped = [member for member in members if is_a(member, dict)]
-    return _keys_of(wrapped[0]) if len(wrapped) == 1 and len(members) <= 3 else None
+    return _keys_of(wrapped[0]) if len(wrapped) == 1 and len(members) <= _THIN else None
 
 
 def _spelled(place: Place, key: str) -> tuple[str, str] | None:

@@ -35,6 +35,7 @@ class Exchange:
     target: Any = None  # what the framework will call
     has_framework = False
     inside = True  # the app is running; false while a WSGI server holds the body
+    crashed = False  # an exception reached the server
     sightings: tuple[Sighting, ...] = ()
     caught_before_answer: int | None = None
     inputs: asked.Inputs | None = None
@@ -130,7 +131,7 @@ class Exchange:
 
 def current() -> Exchange | None:
     run = runs.current()
-    return None if run is None else run.request  # type: ignore[no-any-return]
+    return None if run is None else run.request
 
 
 def starts_request(at_server: bool) -> bool:
@@ -170,4 +171,4 @@ def saw_argument(exchange: Exchange, *args: Any, **kwargs: Any) -> None:
 
 
 def header_number(value: str | bytes | None) -> int | None:
-    return None if value is None else quietly(int, value)  # type: ignore[no-any-return]
+    return None if value is None else quietly(int, value)

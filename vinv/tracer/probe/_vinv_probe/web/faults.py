@@ -46,6 +46,7 @@ _CLIENT_LEFT = frozenset(
         "django.http.request.UnreadablePostError",
         "waitress.channel.ClientDisconnected",
         "aiohttp.client_exceptions.ClientConnectionResetError",
+        "tornado.iostream.StreamClosedError",
         "asyncio.exceptions.CancelledError",
         "trio.Cancelled",
         "builtins.GeneratorExit",
@@ -61,6 +62,7 @@ _DISPATCHERS = (
     "starlette.middleware.",
     "django.core.handlers.",
     "aiohttp.web_middlewares",
+    "pyramid.router",
 )
 _ASYNC_OR_GENERATOR = 0x2A0
 _MAX_CHAIN = 20
@@ -96,7 +98,8 @@ def explain(exchange: "Exchange") -> Cause | None:
     elif early:
         error, traceback, _ = early[-1]
         hidden_slip = exchange.status < 300 and _is_slip(error)
-        cause = Cause(error, traceback, deliberate=not hidden_slip)
+        unhandled = exchange.status < 400 and exchange.crashed
+        cause = Cause(error, traceback, deliberate=not (hidden_slip or unhandled))
     if late and (cause is None or cause.deliberate):
         return Cause(late[0].error, late[0].traceback, late=True)
     return cause
@@ -117,16 +120,20 @@ def _without_group(sighting: "Sighting") -> "Sighting":
 def _behind_server_error(seen: "list[Sighting]") -> Cause:
     # A refusal or an exception of the app's own, followed by another, broke its error handler.
     first = next((s for s in seen if not _is_answer(s.error)), seen[-1])
-    error = first.error
+    return _traced_back(Cause(first.error, first.traceback))
+
+
+def _traced_back(cause: Cause) -> Cause:
+    error = cause.error
     for _ in range(_MAX_CHAIN):
         behind = error.__cause__ or error.__context__
         if behind is None or not _only_says_500(error):
             break
         error = behind
-    if error is not first.error:
+    if error is not cause.error:
         return Cause(error, error.__traceback__, escaped=False)
     deliberate = _only_says_500(error) or _REFUSAL_SHOWN_AS_ERROR in lineage(type(error))
-    return Cause(error, first.traceback, deliberate=deliberate)
+    return cause._replace(deliberate=deliberate)
 
 
 def _caught_by_the_app(exchange: "Exchange") -> Cause | None:
@@ -143,7 +150,7 @@ def _caught_by_the_app(exchange: "Exchange") -> Cause | None:
             continue
         escaped = any(frame.f_code is code for frame in _frames_of(traceback.tb_next))
         if code is None or escaped or _may_be_called_by(traceback.tb_frame, code):
-            return Cause(error, traceback, escaped=escaped)
+            return _traced_back(Cause(error, traceback, escaped=escaped))
     return None
 
 
@@ -175,7 +182,7 @@ def _is_answer(error: BaseException) -> bool:
         return True
     module = sys.modules.get(type(error).__module__)
     file = vars(module).get("__file__") if module else None
-    return bool(file) and frames.is_user_file(file)
+    return isinstance(file, str) and frames.is_user_file(file)
 
 
 def _is_slip(error: BaseException) -> bool:
@@ -191,7 +198,7 @@ def _frames_of(traceback: TracebackType | None) -> Iterator[FrameType]:
 def describe(cause: Cause, handler: Handler | None, handler_ran: bool) -> dict[str, Any]:
     """The cause in the shape of `vinv.messages.feedback.Fault`."""
     with cause.as_first_seen() as error:
-        fault = dict(frames.failure(error))
+        fault: dict[str, Any] = dict(frames.failure(error))
     path = [frame for frame in _frames_of(cause.traceback) if not _is_ours(frame)]
     in_handler = handler is not None and any(frame.f_code is handler.code for frame in path)
     if handler and handler.frame and not in_handler and not _has_own_frame(path):
@@ -201,7 +208,6 @@ def describe(cause: Cause, handler: Handler | None, handler_ran: bool) -> dict[s
         "escaped": cause.escaped,
         "deliberate": cause.deliberate,
         "after_handler": cause.late or returned,
-        "raised_in": _module_of(path[-1]) if path else "",
         "raised_by": path[-1].f_code.co_name if path else "",
         "blocked": network.is_blocked(cause.error),
     }

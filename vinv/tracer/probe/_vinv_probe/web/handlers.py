@@ -30,15 +30,15 @@ class Method(NamedTuple):
 
 class Handler(NamedTuple):
     name: str
-    frame: dict[str, Any] | None  # its `def` line, or its class's if the method is a library's
+    frame: frames.Frame | None  # its `def` line, or its class's if the method is a library's
     traced: bool  # the function is the user's, so entering it is observed
-    function: FunctionType | None
+    function: Any  # the innermost plain function, if there is one
     owner: type | None
     layers: tuple[Any, ...]  # every wrapper on the way in, outermost first
 
     @property
     def code(self) -> CodeType | None:
-        return self.function.__code__ if self.function else None
+        return None if self.function is None else self.function.__code__
 
 
 _resolved: dict[tuple[Any, str], tuple[Any, Handler]] = {}
@@ -102,7 +102,7 @@ def _inside(target: Any, method: str) -> Any:
 
 
 def _method_for(owner: type, method: str, actions: dict[str, str] | None) -> Method | None:
-    names = (method, "get") if method == "head" else (method,)
+    names: tuple[str, ...] = (method, "get") if method == "head" else (method,)
     if actions:
         names = tuple(actions[name] for name in names if name in actions)
     for name in (*names, "dispatch_request", "dispatch", "__call__"):
@@ -122,11 +122,13 @@ def _decorated(wrapper: FunctionType) -> Any:
         if name in held:
             return held[name]
     if len(held) == 1 and wrapper.__code__.co_flags & _TAKES_ANYTHING:
-        return next(iter(held.values()))
+        (only,) = held.values()
+        is_its_helper = only.__qualname__.startswith(wrapper.__qualname__.rpartition(".")[0])
+        return None if is_its_helper else only
     return None
 
 
-def _class_frame(owner: type) -> dict[str, Any] | None:
+def _class_frame(owner: type) -> frames.Frame | None:
     file = vars(sys.modules[owner.__module__]).get("__file__")
     if not file or not frames.is_user_file(file):
         return None
@@ -136,6 +138,7 @@ def _class_frame(owner: type) -> dict[str, Any] | None:
         "file": os.path.relpath(os.path.realpath(file), config.root),
         "line": first + decorators,
         "symbol": f"{owner.__module__}.{owner.__qualname__}",
+        "values": {},
     }
 
 

@@ -10,6 +10,7 @@ from . import hooks
 from .asked import COOKIE, ENVIRON, FILE, FORM, HEADER, JSON, QUERY, WHOLE, Inputs, Place
 from .objects import attributes
 
+_KNOWN_PARSERS = ("urllib.", "werkzeug.", "starlette.", "django.", "webob.", "tornado.", "quart.")
 _BY_KEY = ("__getitem__", "__contains__", "get", "getlist", "getall", "getone", "pop")
 _AS_A_WHOLE = ("items", "lists", "keys", "to_dict", "dict", "multi_items", "mixed", "copy")
 
@@ -33,6 +34,16 @@ def _looked_up(inputs: Inputs, container: Any, key: Any, *_: Any, **__: Any) -> 
 @_observer
 def _read_whole(inputs: Inputs, container: Any, *_: Any, **__: Any) -> None:
     inputs.looked_up(container, WHOLE)
+
+
+def names(place: Place) -> Callable[..., None]:
+    """A hook for a method whose first argument is a key of `place`."""
+
+    @_observer
+    def observe(inputs: Inputs, _: object, name: str, *__: Any, **___: Any) -> None:
+        inputs.named.append((place, name))
+
+    return observe
 
 
 def _watch_mapping(mapping_class: type) -> None:
@@ -73,17 +84,18 @@ def patch_json(module: ModuleType) -> None:
 
 def patch_urllib(module: ModuleType) -> None:
     @_observer
-    def parsed(inputs: Inputs, pairs: Any, qs: Any, *_: Any, **__: Any) -> None:
+    def parsed(inputs: Inputs, result: Any, qs: Any, *_: Any, **__: Any) -> None:
         text = qs.decode("latin-1") if isinstance(qs, bytes) else qs
         is_body = len(text) == inputs.content_length and "urlencoded" in inputs.content_type
         if text == inputs.query_string or is_body:
-            mapping = dict(pairs)
+            mapping = result if isinstance(result, dict) else dict(result)
             inputs.add(mapping, QUERY if text == inputs.query_string else FORM)
-            caller = sys._getframe(4).f_globals.get("__name__", "")
-            if not caller.startswith(("werkzeug.", "starlette.", "django.", "webob.")):
-                inputs.looked_up(mapping, WHOLE)  # the app builds a mapping of its own from it
+            caller = sys._getframe(4).f_globals.get("__name__", "")  # past the hook's own frames
+            if not caller.startswith(_KNOWN_PARSERS):
+                inputs.hand_parsed.append(mapping)
 
     hooks.after(module, "parse_qsl", parsed)
+    hooks.after(module, "parse_qs", parsed)
 
 
 def patch_werkzeug_mappings(module: ModuleType) -> None:
@@ -92,13 +104,18 @@ def patch_werkzeug_mappings(module: ModuleType) -> None:
 
 def patch_werkzeug_request(module: ModuleType) -> None:
     places = {"args": QUERY, "form": FORM, "files": FILE, "headers": HEADER, "cookies": COOKIE}
-    _watch_request(module.Request, places)
+    places["_cached_data"] = JSON
+    quart_places = {"_form": FORM, "_files": FILE}
+    _watch_request(module.Request, places | quart_places)
+
+
+def patch_werkzeug_json(module: ModuleType) -> None:
     hooks.after(module.Request, "get_json", _parsed_json)
 
 
 def patch_starlette(module: ModuleType) -> None:
     places = {"_query_params": QUERY, "_form": FORM, "_headers": HEADER, "_cookies": COOKIE}
-    _watch_request(module.HTTPConnection, places | {"_json": JSON})
+    _watch_request(module.HTTPConnection, places | {"_json": JSON, "_body": JSON})
     _watch_mapping(module.QueryParams)
     _watch_mapping(module.FormData)
 
@@ -111,6 +128,7 @@ def patch_django_request(module: ModuleType) -> None:
     @_observer
     def created(inputs: Inputs, request: Any, meta: Any) -> None:
         places = {"GET": QUERY, "_post": FORM, "_files": FILE, "headers": HEADER, "COOKIES": COOKIE}
+        places["_body"] = JSON
         inputs.add(meta, ENVIRON)
         inputs.add_later(lambda: [(vars(request).get(name), at) for name, at in places.items()])
 
@@ -161,8 +179,10 @@ def patch_wtforms(module: ModuleType) -> None:
     @_observer
     def validating(inputs: Inputs, form: Any, *_: Any, **__: Any) -> None:
         # WTForms asks nothing of an empty form, so its fields would stay unknown.
-        if inputs.content_type:
-            inputs.named += [(inputs.body_place, field.name) for field in form._fields.values()]
+        for field in form._fields.values() if inputs.content_type else ():
+            if field.type != "SubmitField":
+                place = FILE if field.type.endswith("FileField") else inputs.body_place
+                inputs.named.append((place, field.name))
 
     hooks.before(module.BaseForm, "validate", validating)
 
@@ -175,15 +195,32 @@ def patch_webob(module: ModuleType) -> None:
             yield environ.get("webob._parsed_query_vars", [None])[0], QUERY
             yield environ.get("webob._parsed_post_vars", [None])[0], FORM
             yield vars(request).get("_headers"), HEADER
+            if hasattr(environ.get("wsgi.input"), "getvalue"):
+                yield environ["wsgi.input"].getvalue(), JSON
 
         inputs.add_later(sources)
 
     hooks.after(module.BaseRequest, "__init__", created)
     _watch_mapping(sys.modules["webob.multidict"].MultiDict)
+    for name in ("get", "__getitem__", "__contains__"):
+        hooks.before(sys.modules["webob.cookies"].RequestCookies, name, names(COOKIE))
+
+
+def patch_falcon(module: ModuleType) -> None:
+    _watch_request(module.Request, {"_params": QUERY, "_cookies_collapsed": COOKIE})
+    for name in dir(module.Request):
+        if name.startswith(("get_param", "has_param")):
+            hooks.before(module.Request, name, names(QUERY))
+    hooks.before(module.Request, "get_header", names(HEADER))
+
+
+def patch_bottle(module: ModuleType) -> None:
+    places = {"query": QUERY, "forms": FORM, "files": FILE, "headers": HEADER, "cookies": COOKIE}
 
     @_observer
-    def cookie(inputs: Inputs, _: object, name: str, *__: Any) -> None:
-        inputs.named.append((COOKIE, name))
+    def handling(inputs: Inputs, _: object, environ: dict[str, Any]) -> None:
+        inputs.add_later(
+            lambda: [(environ.get(f"bottle.request.{name}"), at) for name, at in places.items()]
+        )
 
-    for name in ("get", "__getitem__", "__contains__"):
-        hooks.before(sys.modules["webob.cookies"].RequestCookies, name, cookie)
+    hooks.before(module.Bottle, "_handle", handling)

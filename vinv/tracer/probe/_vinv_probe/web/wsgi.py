@@ -98,6 +98,12 @@ def _note_answer(exchange: Exchange, status: str, headers: Any, exc_info: Any = 
     elif 300 <= code < 400 and isinstance(headers, list):
         location = next((value for name, value in headers if name.lower() == "location"), "")
     exchange.answered(code, location)
+    if exchange.number is not None and isinstance(headers, list):
+        try:  # every server fails on this, but some only after they have closed the body
+            for _, value in headers:
+                value.encode("latin-1")
+        except UnicodeEncodeError as error:
+            exchange.saw(error)
 
 
 class _Body:
@@ -131,8 +137,9 @@ class _Body:
         exchange = self._exchange
         # Servers close from a `finally`, so this is what stopped them from writing the answer.
         failure = sys.exc_info()[1]
-        if failure not in (None, self._already_handled) and not isinstance(failure, OSError):
-            exchange.saw(failure)  # type: ignore[arg-type]
+        is_new = failure is not self._already_handled
+        if is_new and isinstance(failure, Exception) and not isinstance(failure, OSError):
+            exchange.saw(failure)
         exchange.inside = True
         try:
             if hasattr(self._body, "close"):

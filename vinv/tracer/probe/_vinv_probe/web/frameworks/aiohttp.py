@@ -15,7 +15,6 @@ from ..exchange import (
     current,
     header_number,
     observer,
-    saw_argument,
     starts_request,
 )
 from ..routes import methods, patterns, table
@@ -28,7 +27,7 @@ _OUR_HEADERS = (REQUEST_HEADER, DESCRIBE_HEADER)
 def patch_server(module: ModuleType) -> None:
     hooks.replace(module.RequestHandler, "_handle_request", _watch_request)
     hooks.before(module.RequestHandler, "finish_response", _note_answer)
-    hooks.before(module.RequestHandler, "handle_error", saw_argument)
+    hooks.before(module.RequestHandler, "handle_error", _note_error)
 
 
 def patch_router(module: ModuleType) -> None:
@@ -53,7 +52,9 @@ def _watch_request(original: hooks.Function) -> hooks.Function:
             exchange.inputs.add_later(lambda: _sources(request))
         try:
             return await original(connection, request, start_time, *handler)
-        except BaseException as error:
+        except ConnectionError:  # how it abandons an answer that has begun
+            raise
+        except Exception as error:
             exchange.saw(error)
             raise
         finally:
@@ -85,11 +86,18 @@ def _sources(request: Any) -> list[tuple[Any, Place]]:
 
 
 @observer
+def _note_error(
+    exchange: Exchange, connection: Any, _: object, __: int, error: BaseException | None = None
+) -> None:
+    client_left = connection.transport is None or connection.transport.is_closing()
+    if error is not None and not (client_left and isinstance(error, ConnectionError)):
+        exchange.saw(error)
+
+
+@observer
 def _note_answer(exchange: Exchange, _: object, request: Any, response: Any, *__: Any) -> None:
     if isinstance(response, BaseException):
         exchange.saw(response)
-    if request.writer.output_size:  # the handler streamed it
-        exchange.sightings = tuple(seen._replace(late=True) for seen in exchange.sightings)
     if hasattr(response, "status"):
         exchange.answered(response.status, response.headers.get("location", ""))
     else:
@@ -109,7 +117,7 @@ def routes(app: Any, prefix: Parts) -> Iterator[Found]:
         if "directory" in info:
             continue
         regex = info.get("pattern")
-        variants = patterns.from_regex(regex.pattern) if regex else [(info["path"],)]
+        variants: list[Parts] = patterns.from_regex(regex.pattern) if regex else [(info["path"],)]
         any_method = route.method == "*"
         allowed, guessed = methods.infer(route.handler) if any_method else ([route.method], False)
         if allowed != ["HEAD"]:

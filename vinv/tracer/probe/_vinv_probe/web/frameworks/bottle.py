@@ -17,8 +17,9 @@ def patch(module: ModuleType) -> None:
 
 @observer
 def _note_error(exchange: Exchange, answer: Any, *_: Any) -> None:
-    if isinstance(answer, Exception):  # Bottle returns its errors, holding what caused them
-        exchange.saw(getattr(answer, "exception", None) or answer)
+    cause = getattr(answer, "exception", None)  # Bottle returns its errors, holding their cause
+    if isinstance(cause, Exception):
+        exchange.saw(cause)
 
 
 def routes(app: Any, prefix: Parts) -> Iterator[Found]:

@@ -13,7 +13,6 @@ from ..routes import methods, patterns
 from ..routes.model import Found, SchemaPath, endpoints
 from ..routes.patterns import Parts, Schema, Template
 
-_STATIC_VIEWS = ("django.views.static.", "django.contrib.staticfiles.")
 _SCHEMA_VIEWS = {
     "drf_spectacular.views.SpectacularAPIView",
     "rest_framework.schemas.views.SchemaView",
@@ -94,9 +93,8 @@ def _endpoints(view: Any, pieces: list[list[Parts]]) -> Iterator[Found]:
     handler = handlers.resolve(view, "GET")
     kinds = lineage(handler.owner) if handler.owner else set()
     first = patterns.templates(*pieces)[0]
-    repeats_a_route = "rest_framework.views.APIView" in kinds and "format" in first.parameters
-    if handler.name.startswith(_STATIC_VIEWS) or repeats_a_route:
-        return
+    if "rest_framework.views.APIView" in kinds and "format" in first.parameters:
+        return  # the same route again, with a suffix
     if kinds & _SCHEMA_VIEWS or handler.name == _NINJA_SCHEMA_VIEW:
         yield SchemaPath(first.path)
     elif operations := _ninja_operations(view):

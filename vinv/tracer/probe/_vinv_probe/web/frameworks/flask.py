@@ -14,7 +14,7 @@ from ..routes import patterns
 from ..routes.model import Found, Mounted, SchemaPath, endpoints
 from ..routes.patterns import Parts, Schema
 
-_SCHEMA_FILE = re.compile(r"(openapi|swagger|apispec\w*)\.(json|ya?ml)$")
+_SCHEMA_FILE = re.compile(r"(openapi|swagger|spec)\w*\.(json|ya?ml)$")
 
 
 def patch_flask(module: ModuleType) -> None:
@@ -55,7 +55,7 @@ def _template(rule: str) -> str:
 def routes(app: Any, prefix: Parts) -> Iterator[Found]:
     for rule in app.url_map.iter_rules():
         view = app.view_functions.get(rule.endpoint)
-        if view is None or _is_static(rule):
+        if view is None or rule.endpoint.rpartition(".")[2] == "static":
             continue
         schemas = {name: _schema_of(converter) for name, converter in rule._converters.items()}
         parts = prefix + patterns.from_angles(rule.rule, schemas.__getitem__)
@@ -65,10 +65,6 @@ def routes(app: Any, prefix: Parts) -> Iterator[Found]:
     for attribute in ("wsgi_app", "asgi_app"):  # where middleware and other apps are attached
         if attribute in vars(app):
             yield Mounted(prefix, vars(app)[attribute])
-
-
-def _is_static(rule: Any) -> bool:
-    return str(rule.endpoint).rpartition(".")[2] == "static" and "filename" in rule.arguments
 
 
 def _schema_of(converter: Any) -> Schema:

@@ -57,8 +57,10 @@ def _watch_route(original: hooks.Function) -> hooks.Function:
 def _note_route(exchange: Exchange, route: Any, scope: asgi.Scope) -> None:
     # Recent FastAPI keeps included routers nested, and puts the full path in the scope.
     included = scope["fastapi"].get("effective_route_context") if "fastapi" in scope else None
-    is_this = included is not None and included.original_route is route
-    exchange.routed((included if is_this else route).path_format, route.endpoint)
+    if included is not None and included.original_route is route:
+        exchange.routed(included.path_format, route.endpoint)
+    else:
+        exchange.routed(route.path_format, route.endpoint)
     if exchange.number is not None:
         stacks.add_task(exchange)
 

@@ -18,6 +18,7 @@ from ..exchange import (
     saw_argument,
     starts_request,
 )
+from ..inputs import names
 from ..objects import is_a, lineage
 from ..routes import patterns, table
 from ..routes.model import Found, Mounted, endpoints
@@ -35,6 +36,7 @@ def patch(module: ModuleType) -> None:
     hooks.replace(handler, "flush", _watch_flush)
     if config.feedback_socket:
         hooks.before(handler, "_get_arguments", _note_argument)
+        hooks.before(handler, "get_cookie", names(COOKIE))
 
 
 def _watch_request(original: hooks.Function) -> hooks.Function:
@@ -66,9 +68,10 @@ def _note_request(exchange: Exchange, handler: Any) -> None:
     exchange.has_framework = True
     if exchange.inputs:
         _note_inputs(exchange.inputs, handler.request)
-    variants = _templates(handler.application, type(handler))
+    handler_class: Any = type(handler)
+    variants = _templates(handler.application, handler_class)
     if variants:
-        exchange.routed(patterns.best_match(variants, exchange.path).path, type(handler))
+        exchange.routed(patterns.best_match(variants, exchange.path).path, handler_class)
 
 
 def _note_inputs(inputs: Inputs, request: Any) -> None:
@@ -78,7 +81,6 @@ def _note_inputs(inputs: Inputs, request: Any) -> None:
     inputs.add(request.arguments, QUERY)
     inputs.add(request.query_arguments, QUERY)
     inputs.add(request.body_arguments, FORM)
-    inputs.add_later(lambda: [(vars(request).get("_cookies"), COOKIE)])
 
 
 @functools.lru_cache(maxsize=4096)

@@ -54,7 +54,7 @@ def django_form(form: Any) -> Iterator[Field]:
 
 def wtform(form: Any) -> Iterator[Field]:
     for name in dir(form):
-        unbound = getattr(form, name) if not name.startswith("_") else None
+        unbound: Any = getattr(form, name) if not name.startswith("_") else None
         if not hasattr(unbound, "_formfield") or unbound.field_class.__name__ == "SubmitField":
             continue
         positional = unbound.args[1] if len(unbound.args) > 1 else None
@@ -131,7 +131,7 @@ def _constraint(validator: Any) -> Schema:
     if name == "Regexp":
         return {"pattern": members["regex"].pattern}
     keywords = ("minLength", "maxLength") if name == "Length" else ("minimum", "maximum")
-    bounds = zip(keywords, (members.get("min"), members.get("max")), strict=True)
+    bounds: Any = zip(keywords, (members.get("min"), members.get("max")), strict=True)
     # WTForms writes "no limit" on a length as -1.
     return {
         keyword: bound

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from types import FunctionType, ModuleType
 from typing import Any
 
+from ... import frames
 from ..handlers import Handler
 from ..hooks import quietly
 from ..objects import closure, is_a, lineage
@@ -53,11 +54,15 @@ def _declared_by(candidate: Any) -> list[Field]:
 
 
 def _candidates(handler: Handler) -> list[Any]:
-    """What the handler's own code names; failing that, what its class does."""
+    """What the handler or a helper of its names; failing that, what its class does."""
     functions = [layer for layer in handler.layers if type(layer) is FunctionType]
     named = [value for function in functions for value in closure(function).values()]
     if handler.traced and handler.function is not None:
-        named += _named_in(handler.function)
+        own = _named_in(handler.function)
+        helpers = [f for f in own if type(f) is FunctionType and frames.is_user(f.__code__)]
+        if not any(map(_declared_by, own)):
+            own = [value for helper in helpers for value in _named_in(helper)]
+        named += own
     declared = [value for value in named if _declared_by(value)]
     if declared or handler.owner is None:
         return declared

@@ -1,5 +1,6 @@
 """Work out which methods a handler takes when its framework sends it all of them."""
 
+import re
 from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any
@@ -8,6 +9,7 @@ from .. import handlers
 from ..handlers import HTTP_METHODS
 from ..objects import closure
 
+_NOT_ALLOWED = re.compile("not_?allowed|NotImplemented", re.IGNORECASE)
 _READS_A_BODY = {"POST", "FILES", "body", "wsgi.input", "post_vars", "form", "post", "receive"}
 
 
@@ -20,12 +22,20 @@ def infer(target: Any) -> tuple[list[str], bool]:
             if required:
                 return list(required), False
     if handler.owner is not None and (defined := handlers.defined_methods(handler.owner)):
-        return defined, False
+        return [method for method in defined if not _only_refuses(target, method)], False
     words = set(words_of(handler.function)) if handler.function else set()
     named = [method for method in HTTP_METHODS if method in words]
     # A library's view tends to hand the request on, so its own code tells little.
     takes_body = not handler.traced or bool(words & _READS_A_BODY)
     return ["GET", *named, *(["POST"] if takes_body else [])], True
+
+
+def _only_refuses(target: Any, method: str) -> bool:
+    """A base class may define every method, each answering 405 until it is overridden."""
+    code = handlers.resolve(target, method).code
+    if code is None or len(code.co_names) > 3:
+        return False
+    return 405 in code.co_consts or any(_NOT_ALLOWED.search(name) for name in code.co_names)
 
 
 def words_of(function: FunctionType) -> Iterator[str]:

@@ -119,7 +119,7 @@ def _regex_for(schema: Schema) -> str:
     if "pattern" in schema:
         return re.sub(r"\(\?P<\w+>", "(?:", schema["pattern"][1:-1])
     if schema.get("type") == "integer":
-        return r"-?\d+"
+        return r"\d+" if "minimum" in schema else r"-?\d+"
     return ".*" if schema.get("format") == "path" else "[^/]+"
 
 

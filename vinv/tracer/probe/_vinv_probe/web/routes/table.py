@@ -11,6 +11,8 @@ from . import fields
 from .model import Endpoint, Field
 from .search import Survey
 
+_STATIC = re.compile(r"(?<![a-z])static(files)?(?![a-z])")
+
 
 class Match(NamedTuple):
     path: str
@@ -56,9 +58,13 @@ def _send_table(app: Any, number: int) -> None:
     )
 
 
-def _route(endpoint: Endpoint) -> dict[str, Any]:
+def _route(endpoint: Endpoint) -> dict[str, Any] | None:
+    """None for a route that only serves static files."""
     handler = handlers.resolve(endpoint.target, endpoint.method)
     parameters = endpoint.template.parameters
+    is_conventional = not handler.traced or "/static" in endpoint.template.path
+    if parameters and is_conventional and _STATIC.search(handler.name):
+        return None
     inputs = [Field("path", name, schema, True) for name, schema in parameters.items()]
     if not endpoint.self_describing:
         inputs += quietly(fields.named_by, handler, endpoint.method) or []
