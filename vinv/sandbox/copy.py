@@ -130,6 +130,7 @@ class Copy:
     def link_lent(self) -> None:
         """For a tier without mounts, which cannot show a folder in a second place."""
         for path in self.lent:
+            mirrored(self.mirror, path).parent.mkdir(parents=True, exist_ok=True)
             with contextlib.suppress(FileExistsError):
                 mirrored(self.mirror, path).symlink_to(path)
 
@@ -151,7 +152,6 @@ class Copy:
             with contextlib.suppress(FileExistsError):
                 mirrored(self.mirror, link).symlink_to(os.path.relpath(target, link.parent))
             if is_system(target) and not self.holds(target) and os.path.exists(target):
-                mirrored(self.mirror, target).parent.mkdir(parents=True, exist_ok=True)
                 self.lent.append(target)
             self.take(target)
 

@@ -6,7 +6,6 @@ import os
 import signal
 import socket
 import subprocess
-import tempfile
 import threading
 import time
 from collections.abc import Collection, Mapping, Sequence
@@ -52,16 +51,15 @@ class Jail:
         self.tier = tier
         self._marker = {MARKER: str(scratch.path)}
         self._lock = threading.Lock()
-        private = Path(tempfile.mkdtemp(prefix="jail-", dir=scratch.path))
         self.dial_socket = str(scratch.folder("run") / "dial") if tier.namespaces else None
         self._control, theirs = socket.socketpair()
         self._control.settimeout(ANSWER_SECONDS)
         self._answers = self._control.makefile("rb")
-        self._errors = private / "errors"
+        self._errors = scratch.path / "jail.log"
         try:
             with theirs, self._errors.open("wb") as errors:
                 self._launcher = subprocess.Popen(
-                    tier.command(view, private, self.dial_socket or ""),
+                    tier.command(view, self.dial_socket or ""),
                     stdin=theirs.fileno(),
                     stdout=errors,
                     stderr=errors,

@@ -60,7 +60,7 @@ def _choose(forced: str) -> Containment:
             f"{TIER_VARIABLE} is {forced!r}, which is not a tier on this system.",
             f"Unset it, or use one of: {', '.join(names)}.",
         )
-    passed_over = []
+    passed_over: list[str] = []
     for tier in here:
         if forced in ("", tier.name):
             try:

@@ -1,6 +1,7 @@
 """Puts a folder back as it was, at a cost that follows what changed."""
 
 import contextlib
+import itertools
 import os
 import stat
 from collections.abc import Iterator
@@ -31,11 +32,22 @@ class Snapshot:
     def __init__(self, folder: Path, store: Path) -> None:
         self._folder, self._store = str(folder), str(store)
         self._entries: dict[str, _Entry] = {}
-        store.mkdir(parents=True)
+        self._links: dict[str, str] = {}
+        self._files: dict[str, str] = {}
+        self._numbers = itertools.count()
+
+    def take(self) -> None:
+        """Taking it again copies only what has changed."""
+        earlier, self._entries = self._entries, {}
+        os.makedirs(self._store, exist_ok=True)
         for name, status in self._walk(""):
             if stat.S_IFMT(status.st_mode) in KEPT_KINDS:
-                _duplicate(self._folder + name, self._store + name, status.st_mode)
-                self._entries[name] = _Entry.of(status)
+                entry = self._entries[name] = _Entry.of(status)
+                if stat.S_ISLNK(entry.mode):
+                    self._links[name] = os.readlink(self._folder + name)
+                elif stat.S_ISREG(entry.mode) and earlier.get(name) != entry:
+                    self._files[name] = f"{self._store}/{next(self._numbers)}"
+                    copy_file(self._folder + name, self._files[name])
 
     def restore(self) -> None:
         """Folders that remain keep their identity, since a jail may have mounts on them."""
@@ -55,11 +67,19 @@ class Snapshot:
                 remove_tree(path)
         for name, was in self._entries.items():
             if name not in intact:
-                path = self._folder + name
-                _duplicate(self._store + name, path, was.mode)
-                if os.getuid() == 0:
-                    os.lchown(path, *was.owner)
-                self._entries[name] = _Entry.of(os.lstat(path))
+                self._put_back(name, was)
+
+    def _put_back(self, name: str, was: _Entry) -> None:
+        path = self._folder + name
+        if stat.S_ISDIR(was.mode):
+            os.mkdir(path, stat.S_IMODE(was.mode) | stat.S_IRWXU)
+        elif stat.S_ISLNK(was.mode):
+            os.symlink(self._links[name], path)
+        else:
+            copy_file(self._files[name], path)
+        if os.getuid() == 0:
+            os.lchown(path, *was.owner)
+        self._entries[name] = _Entry.of(os.lstat(path))
 
     def _walk(self, below: str) -> Iterator[tuple[str, os.stat_result]]:
         """Parents first. Bytecode is left alone: it checks itself against its source."""
@@ -72,12 +92,3 @@ class Snapshot:
                 yield name, status
                 if stat.S_ISDIR(status.st_mode):
                     yield from self._walk(name)
-
-
-def _duplicate(source: str, target: str, mode: int) -> None:
-    if stat.S_ISDIR(mode):
-        os.mkdir(target, stat.S_IMODE(mode) | stat.S_IRWXU)
-    elif stat.S_ISLNK(mode):
-        os.symlink(os.readlink(source), target)
-    else:
-        copy_file(source, target)

@@ -4,12 +4,11 @@ import json
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from vinv.sandbox.inside import program
 from vinv.sandbox.view import View, jail_user, lay_out
 
-Launcher = Callable[[View, Path, str], list[str]]  # given a private folder and the dial socket
+Launcher = Callable[[View, str], list[str]]  # given the path of the dial socket
 
 
 @dataclass(frozen=True)
@@ -26,27 +25,27 @@ def _keeper(dial_socket: str, **entry: object) -> list[str]:
     return program("vinv.sandbox.inside.keeper", json.dumps({"dial_socket": dial_socket, **entry}))
 
 
-def _bubblewrap(view: View, private: Path, dial_socket: str) -> list[str]:
+def _bubblewrap(view: View, dial_socket: str) -> list[str]:
     uid, gid = jail_user()
     command = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--unshare-user", "--as-pid-1"]
     command += ["--uid", str(uid), "--gid", str(gid), "--cap-drop", "ALL", "--chdir", "/"]
-    root, *mounts = lay_out(view, private)
+    root, *mounts = lay_out(view)
     command += ["--bind", root.source, "/", "--dev", "/dev", "--proc", "/proc"]
     for kind, source, target in mounts:
         command += ["--bind" if kind == "write" else "--ro-bind", source, target]
     return [*command, "--", *_keeper(dial_socket)]
 
 
-def _unshare(view: View, private: Path, dial_socket: str) -> list[str]:
-    return _keeper(dial_socket, mounts=lay_out(view, private), user=jail_user())
+def _unshare(view: View, dial_socket: str) -> list[str]:
+    return _keeper(dial_socket, mounts=lay_out(view), user=jail_user())
 
 
-def _landlock(view: View, private: Path, dial_socket: str) -> list[str]:
+def _landlock(view: View, dial_socket: str) -> list[str]:
     writable = [str(folder) for folder in (view.mirror, *view.writable)]
     return _keeper(dial_socket, writable=writable, ports=view.ports)
 
 
-def _seatbelt(view: View, private: Path, dial_socket: str) -> list[str]:
+def _seatbelt(view: View, dial_socket: str) -> list[str]:
     """Paths go in as parameters, so that none is ever read as profile text."""
     folders = [folder.resolve() for folder in (view.mirror, *view.writable)]
     own = " ".join(f'(subpath (param "W{index}"))' for index in range(len(folders)))
@@ -64,7 +63,7 @@ def _seatbelt(view: View, private: Path, dial_socket: str) -> list[str]:
     return ["/usr/bin/sandbox-exec", *parameters, "-p", "\n".join(rules), *_keeper(dial_socket)]
 
 
-def _shim(view: View, private: Path, dial_socket: str) -> list[str]:
+def _shim(view: View, dial_socket: str) -> list[str]:
     return _keeper(dial_socket)
 
 

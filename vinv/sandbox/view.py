@@ -17,10 +17,12 @@ from vinv.sandbox.inside import PACKAGE_DIR
 SYSTEM_FOLDERS = tuple(
     Path("/", name)
     for name in (
-        *("usr", "etc", "bin", "sbin", "lib", "lib32", "lib64", "sys"),
+        *("usr", "bin", "sbin", "lib", "lib32", "lib64", "sys"),
         *("nix/store", "gnu/store", "home/linuxbrew/.linuxbrew", "run/current-system"),
     )
 )
+ETC = Path("/etc")
+REAL_ETC = "/.etc"  # at the same depth, so that relative links in it still hold
 HOME = Path("/vinv/home")
 TMPDIR = Path("/vinv/tmp")
 MOST_LINKS = 40  # as in the kernel
@@ -47,7 +49,7 @@ def mirrored(mirror: Path, path: Path) -> Path:
 
 
 def is_system(path: Path) -> bool:
-    return any(path.is_relative_to(folder) for folder in SYSTEM_FOLDERS)
+    return any(path.is_relative_to(folder) for folder in (ETC, *SYSTEM_FOLDERS))
 
 
 def jail_user() -> tuple[int, int]:
@@ -62,11 +64,12 @@ def user_name() -> str:
         return "vinv"
 
 
-def lay_out(view: View, private: Path) -> list[Mount]:
+def lay_out(view: View) -> list[Mount]:
     """Prepare the mirror to be a root, and list the mounts that complete it, parents first."""
     own_python = (sys.executable, sys.prefix, sys.base_prefix, PACKAGE_DIR)
     readable = [*SYSTEM_FOLDERS, *map(Path, own_python), *view.readable]
     readable = [path for path in readable if os.path.exists(path)]
+    _fill_etc(view)
     for folder in ("tmp", "run", "var/tmp", "var/log"):
         (view.mirror / folder).mkdir(parents=True, exist_ok=True)
     for path in (*readable, *view.writable, Path("/var/run")):
@@ -74,9 +77,10 @@ def lay_out(view: View, private: Path) -> list[Mount]:
     wanted = [Mount("write", str(mirrored(view.mirror, path)), str(path)) for path in view.copies]
     wanted += [Mount("write", real, real) for real in map(os.path.realpath, view.writable)]
     taken = {"/", *(mount.target for mount in wanted)}
-    wanted += [Mount("read", real, real) for real in {*map(os.path.realpath, readable)} - taken]
-    mounts = [Mount("write", str(view.mirror), "/"), *_without_repeats(wanted)]
-    return [*mounts, *_name_files(view, private)]
+    shown = {*map(os.path.realpath, readable)} - taken
+    wanted += [Mount("read", real, real) for real in shown if not Path(real).is_relative_to(ETC)]
+    wanted.append(Mount("read", str(ETC), REAL_ETC))
+    return [Mount("write", str(view.mirror), "/"), *_without_repeats(wanted)]
 
 
 def _without_repeats(mounts: Iterable[Mount]) -> list[Mount]:
@@ -93,7 +97,7 @@ def _repeat_links(path: Path, mirror: Path) -> None:
     """Make `path` lead, in the jail, where it leads outside."""
     for link in _links_on_the_way(path):
         twin = mirrored(mirror, link)
-        if not os.path.lexists(twin):
+        if not link.is_relative_to(ETC) and not os.path.lexists(twin):
             twin.parent.mkdir(parents=True, exist_ok=True)
             twin.symlink_to(os.path.relpath(os.path.realpath(link), link.parent))
 
@@ -108,8 +112,11 @@ def _links_on_the_way(path: Path, depth: int = 0) -> Iterator[Path]:
         reached = Path(os.path.realpath(step))
 
 
-def _name_files(view: View, private: Path) -> Iterator[Mount]:
-    """The jail's own host and user names. Lookups must not wait for an unreachable server."""
+def _fill_etc(view: View) -> None:
+    """Links to the real settings, in a folder that an app may add to.
+
+    Host and user names are the jail's own, so that no lookup waits for an unreachable server.
+    """
     uid, gid = jail_user()
     names = " ".join(dict.fromkeys(("localhost", os.uname().nodename, *view.hosts)))
     contents = {
@@ -118,7 +125,9 @@ def _name_files(view: View, private: Path) -> Iterator[Mount]:
         "group": f"{user_name()}:x:{gid}:\n",
         "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
     }
+    folder = mirrored(view.mirror, ETC)
+    folder.mkdir(exist_ok=True)
     for name, text in contents.items():
-        if os.path.exists(f"/etc/{name}"):
-            (private / name).write_text(text)
-            yield Mount("read", str(private / name), os.path.realpath(f"/etc/{name}"))
+        (folder / name).write_text(text)
+    for name in set(os.listdir(ETC)) - set(os.listdir(folder)):
+        (folder / name).symlink_to(f"{REAL_ETC}/{name}")

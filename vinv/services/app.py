@@ -1,8 +1,6 @@
 """The app's own process: started, seen to serve, and started again."""
 
 import contextlib
-import os
-import shutil
 import socket
 import sys
 from collections.abc import Mapping
@@ -43,7 +41,7 @@ class App:
         self._plan, self._site, self._stage, self._jail = plan, site, stage, jail
         self._backing, self._env = backing, env
         self._output = Output(site.scratch.path / "app.log", access.secrets, site.copy)
-        self._forks = ForkServer(jail, site.run / "imports")
+        self._forks = ForkServer(site, stage, jail, env, self._output.file)
         self._dialer = Dialer(access)
         self._stdio: socket.socket | None = None
         self._process: Inmate | None = None
@@ -56,7 +54,7 @@ class App:
         elif self._plan.kind == "mcp":
             self._start_mcp()
         else:
-            self._find_address(self._spawn(self._forks.observing(self._env)))
+            self._start_server()
         self._settle()
 
     def restart(self) -> None:
@@ -69,8 +67,7 @@ class App:
         self._settle()
 
     def stop(self) -> None:
-        forks = [self._forks.process] if self._forks.process else []
-        self._jail.sweep(besides=[*self._backing.processes, *forks])
+        self._jail.sweep(besides=self._bystanders())
         self._output.clear()
 
     def alive(self) -> bool:
@@ -115,11 +112,7 @@ class App:
         return self._process
 
     def _fork(self) -> bool:
-        if not self._is_forkable():
-            return False
-        stage, output = self._stage, self._output.file
-        process = self._forks.fork(stage.command, stage.cwd, self._env, output, self._site.copy)
-        if process is None:
+        if (process := self._forks.fork()) is None:
             return False
         self._process = process
         try:
@@ -129,26 +122,33 @@ class App:
             return False
         return True
 
-    def _is_forkable(self) -> bool:
-        """A shell script would go on to its next line, or not run its earlier ones again."""
-        program = shutil.which(self._stage.command[0], path=self._env["PATH"])
-        if program is None or os.path.basename(program).startswith("python"):
-            return program is not None
-        with open(program, "rb") as script:
-            first, second = script.readline(512), script.readline(512)
-        # The second form is how installers write a launcher whose path is long or has spaces.
-        return first.startswith(b"#!") and (b"python" in first or second.startswith(b"'''exec'"))
+    def _bystanders(self) -> list[Inmate]:
+        return [*self._backing.processes, *filter(None, [self._forks.process])]
 
     def _processes(self) -> list[psutil.Process]:
-        forks = [self._forks.process] if self._forks.process else []
-        return self._jail.processes(besides=[*self._backing.processes, *forks])
+        return self._jail.processes(besides=self._bystanders())
 
     def _watch(self, process: Inmate) -> Watch:
         return Watch(self._plan.name, process, self._processes, self._output)
 
-    def _find_address(self, process: Inmate) -> None:
-        watch = self._watch(process)
+    def _start_server(self) -> None:
+        forks = self._forks
+        first = self._process = forks.spawn_first() if forks.usable else self._spawn(self._env)
+        watch = self._watch(first)
+        while (found := self._find_address(watch)) is None:
+            if self._process is first and forks.is_offered():
+                forks.process = first
+                self._backing.save(self._jail)  # Forks must find what loading the app wrote.
+                self._process = forks.fork() or self._spawn(self._env)
+                watch = self._watch(self._process)
+            watch.pause()
+        self._dialer.close()
+        self.access = msgspec.structs.replace(self.access, host=found.host, port=found.port)
+        self._dialer = Dialer(self.access)
+        if forks.usable and forks.process is None:
+            forks.spawn_with_libraries()
 
+    def _find_address(self, watch: Watch) -> Address | None:
         def serves(address: Address) -> bool:
             if self._plan.kind == "port":
                 return True
@@ -161,10 +161,7 @@ class App:
         expected = self.access.port if told or self._plan.port else None
         # Knocking is quicker than looking, but a port that the app chose may be the user's own.
         knock = self._site.isolated or self._plan.port is None
-        found = watch.find_listener(expected, lambda: knock and self._dialer.accepts(), serves)
-        self._dialer.close()
-        self.access = msgspec.structs.replace(self.access, host=found.host, port=found.port)
-        self._dialer = Dialer(self.access)
+        return watch.find_listener(expected, lambda: knock and self._dialer.accepts(), serves)
 
     def _start_mcp(self) -> None:
         if self._stdio is not None:

@@ -1,19 +1,25 @@
-"""Restarts a Python app from a process that has its frameworks loaded already.
+"""Restarts a Python app by forking a process that has done the slow part of starting.
 
-Only libraries that do not depend on the app's settings or on import order are loaded early, and
-only those that the app's first process was seen to import.
+The first process takes that role if it can stop with the whole app loaded and nothing open.
+Otherwise a second one loads libraries alone: those that the first was seen to import, and that
+depend neither on the app's settings nor on import order.
 """
 
 import contextlib
 import json
+import os
 import re
+import shutil
 import socket
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from vinv.sandbox.guest._vinv_guest import FORK_SERVER_VARIABLE, IMPORT_LOG_VARIABLE
+from vinv.sandbox.guest._vinv_guest import FIRST_PROCESS_VARIABLE, FORK_SERVER_VARIABLE
+from vinv.sandbox.guest._vinv_guest.forking import OFFER
 from vinv.sandbox.jail import Inmate, Jail, Stream
+from vinv.services.site import Site
+from vinv.services.stage import Stage
 
 # Whole packages.
 LIBRARIES = frozenset(
@@ -32,33 +38,41 @@ DJANGO = re.compile(
     r"|core\.(management|servers\.basehttp|mail|serializers)|contrib\.admin|test)"
 )
 # These patch other libraries, and must come before them.
-PATCHERS = frozenset({"gevent", "eventlet", "ddtrace", "newrelic"})
+PATCHERS = ("gevent.", "eventlet.", "ddtrace.", "newrelic.")
 ANSWER_SECONDS = 30.0
 
 
 class ForkServer:
-    def __init__(self, jail: Jail, import_log: Path) -> None:
+    def __init__(
+        self, site: Site, stage: Stage, jail: Jail, env: Mapping[str, str], output: Stream
+    ) -> None:
         self.process: Inmate | None = None
-        self._jail, self._import_log = jail, import_log
+        self._site, self._stage, self._jail = site, stage, jail
+        self._env, self._output = env, output
+        self._import_log = site.run / "imports"
         self._line: socket.socket | None = None
-        self._usable = sys.platform == "linux"  # macOS's system libraries do not survive a fork.
+        # macOS's system libraries do not survive a fork.
+        self.usable = sys.platform == "linux" and _is_python(stage.command, env["PATH"])
 
-    def observing(self, env: Mapping[str, str]) -> dict[str, str]:
-        """The environment for the app's first process."""
-        return {**env, IMPORT_LOG_VARIABLE: str(self._import_log)}
+    def spawn_first(self) -> Inmate:
+        order = {"import_log": str(self._import_log), "shared": list(map(str, self._stage.shared))}
+        return self._spawn(FIRST_PROCESS_VARIABLE, json.dumps(order))
 
-    def fork(
-        self, command: Sequence[str], cwd: Path, env: Mapping[str, str], output: Stream, copy: Path
-    ) -> Inmate | None:
+    def is_offered(self) -> bool:
+        """Whether the first process has just stopped to be the server."""
+        with contextlib.suppress(OSError):
+            return self._line is not None and self._line.recv(1, socket.MSG_DONTWAIT) == OFFER
+        return False
+
+    def spawn_with_libraries(self) -> None:
+        """It loads them while the first process serves."""
+        self.close()
+        if modules := self._modules():
+            order = json.dumps({"modules": modules, "copy": str(self._site.copy)})
+            self.process = self._spawn(FORK_SERVER_VARIABLE, order)
+
+    def fork(self) -> Inmate | None:
         """None when the app has to be started afresh."""
-        if self._usable and self._line is None and (modules := self._modules()):
-            order = json.dumps({"modules": modules, "copy": str(copy)})
-            self._line, theirs = socket.socketpair()
-            with theirs:
-                env = {**env, FORK_SERVER_VARIABLE: order}
-                self.process = self._jail.spawn(
-                    command, cwd=cwd, env=env, stdin=theirs, stdout=output
-                )
         if self._line is not None:
             with contextlib.suppress(OSError, ValueError):
                 self._line.settimeout(ANSWER_SECONDS)
@@ -67,11 +81,29 @@ class ForkServer:
         self.close()
         return None
 
+    def close(self) -> None:
+        """The next sweep ends its process."""
+        if self._line is not None:
+            self._line.close()
+        self.process = self._line = None
+
+    def _spawn(self, variable: str, order: str) -> Inmate:
+        self._line, theirs = socket.socketpair()
+        with theirs:
+            return self._jail.spawn(
+                self._stage.command,
+                cwd=self._stage.cwd,
+                env={**self._env, variable: order},
+                stdin=theirs,
+                stdout=self._output,
+            )
+
     def _modules(self) -> list[str]:
         if not self._import_log.is_file():
             return []
         names = dict.fromkeys(self._import_log.read_text(errors="replace").split())
-        if not PATCHERS.isdisjoint(names):
+        # A bare name may be a failed attempt; a submodule shows that the package is there.
+        if any(name.startswith(PATCHERS) for name in names):
             return []
         return [
             name
@@ -80,9 +112,15 @@ class ForkServer:
             and not name.endswith("__main__")
         ]
 
-    def close(self) -> None:
-        """For good. The next sweep ends its process."""
-        self._usable, self.process = False, None
-        if self._line is not None:
-            self._line.close()
-            self._line = None
+
+def _is_python(command: Sequence[str], path: str) -> bool:
+    """Under a shell script, a fork would skip the lines that come before Python's."""
+    program = shutil.which(command[0], path=path)
+    if program is None or not os.path.isabs(program):
+        return False
+    if os.path.basename(program).startswith("python"):
+        return True
+    with open(program, "rb") as script:
+        first, second = script.readline(512), script.readline(512)
+    # The second form is how installers write a launcher whose path is long or has spaces.
+    return first.startswith(b"#!") and (b"python" in first or second.startswith(b"'''exec'"))

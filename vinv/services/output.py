@@ -29,7 +29,7 @@ _NEXT_STEPS = {
     ),
     r"Address already in use": "Put {{port}} in the service's `command` in vinv.toml.",
     r"(?i)connection refused|network is unreachable|name resolution|name or service not known"
-    r"|could not translate host|vinv (?:refused|blocked)": (
+    r"|could not translate host|vinv blocked": (
         "The app runs with no network. Use `env` in vinv.toml to turn off what it connects to, "
         "or name a throwaway server under `disposable`."
     ),

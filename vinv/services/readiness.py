@@ -63,19 +63,21 @@ class Watch:
 
     def find_listener(
         self, expected: int | None, accepts: Callable[[], bool], serves: Callable[[Address], bool]
-    ) -> Address:
+    ) -> Address | None:
         """Only the app's own sockets count: on a shared network the port may be someone else's."""
-        while True:
-            if self.check("open a port") or accepts():
-                found = listeners(self._processes())
-                if expected is not None and self.idle < IDLE_ELSEWHERE_SECONDS:
-                    found = [address for address in found if address.port == expected]
-                found.sort(key=lambda address: address.port != expected)
-                if (address := next(filter(serves, found), None)) is not None:
-                    return address
-            time.sleep(0.01)
+        if not (self.check("open a port") or accepts()):
+            return None
+        found = listeners(self._processes())
+        if expected is not None and self.idle < IDLE_ELSEWHERE_SECONDS:
+            found = [address for address in found if address.port == expected]
+        found.sort(key=lambda address: address.port != expected)
+        return next(filter(serves, found), None)
 
     def wait_for(self, awaited: str, done: Callable[[], bool]) -> None:
         while not done():
             self.check(awaited)
-            time.sleep(0.004)
+            self.pause()
+
+    def pause(self) -> None:
+        """Briefly at first, so that a quick start is seen at once and a slow one costs little."""
+        time.sleep(min(0.003 + (time.monotonic() - self._started) / 20, 0.04))

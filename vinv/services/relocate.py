@@ -44,7 +44,7 @@ class Relocation:
         if os.path.isabs(path) and os.path.isfile(path) and not os.access(path, os.X_OK):
             return option + self._mirror(path)
         if self._site.isolated and os.path.isabs(path) and os.path.isdir(path):
-            self._site.on_host(Path(path).resolve()).mkdir(parents=True, exist_ok=True)
+            self._make_empty(Path(path).resolve())
         return self._text(text, is_code=False)
 
     def settings_files(self) -> None:
@@ -53,6 +53,11 @@ class Relocation:
             if file.suffix in SETTINGS_SUFFIXES or file.name.startswith(".env"):
                 with contextlib.suppress(OSError):
                     self._file(self._site.on_host(file))
+
+    def _make_empty(self, folder: Path) -> None:
+        """Such as a folder for uploads: the app may count on it, and must not see into it."""
+        if not is_system(folder) and not self._copy.holds(folder):
+            self._site.on_host(folder).mkdir(parents=True, exist_ok=True)
 
     def _file(self, file: Path) -> None:
         if file.stat().st_size <= LARGEST_SETTINGS_FILE:

@@ -24,7 +24,9 @@ from vinv.tracer.launch import traced_environment
 class Stage:
     """Making one finishes the copy: after that, nothing outside the jail follows a path in it."""
 
-    def __init__(self, plan: ServicePlan, site: Site, copy: Copy, backing: Backing) -> None:
+    def __init__(
+        self, plan: ServicePlan, site: Site, copy: Copy, backing: Backing, spool_dir: Path | None
+    ) -> None:
         self._plan, self._site, self._copy, self._backing = plan, site, copy, backing
         if not (site.repo / plan.directory).is_dir():
             raise VinvError(
@@ -35,8 +37,9 @@ class Stage:
         self._python = None
         if plan.python is not None:
             self._python = inspect_interpreter(plan.python, site.repo / plan.directory)
-        self._bytecode = site.workspace.cache / "bytecode"
-        for folder in (self._bytecode, site.on_host(HOME), site.on_host(TMPDIR)):
+        self._bytecode = site.workspace.cache.resolve() / "bytecode"
+        self.shared = (site.run, self._bytecode, *([spool_dir] if spool_dir else []))
+        for folder in (*self.shared, site.on_host(HOME), site.on_host(TMPDIR)):
             folder.mkdir(parents=True, exist_ok=True)
         self._relocation = Relocation(site, copy)
         self._variables = self._app_variables()
@@ -48,26 +51,25 @@ class Stage:
         if not site.isolated:
             copy.link_lent()
 
-    def view(self, spool_dir: Path | None) -> View:
+    def view(self) -> View:
         servers, addresses = self._backing.servers, self._backing.addresses
         needed = [path for path in self._needed() if not self._is_copied(path)]
         return View(
             mirror=self._site.mirror,
             copies=(self._site.repo,),
             readable=(*self._copy.lent, *needed, *(p for s in servers for p in s.readable)),
-            writable=(*self._shared(spool_dir), *(p for s in servers for p in s.writable)),
+            writable=(*self.shared, *(p for s in servers for p in s.writable)),
             hosts=addresses.hosts,
             ports=addresses.ports,
         )
 
     def environment(self, trace: TraceOptions | None) -> dict[str, str]:
         site, addresses = self._site, self._backing.addresses
-        spool_dir = None if trace is None else Path(trace.spool_dir)
-        shimmed = () if site.containment.tier.kernel else (site.mirror, *self._shared(spool_dir))
+        shimmed = () if site.containment.tier.kernel else (site.mirror, *self.shared)
         guest = GuestSettings(
             original=str(site.repo),
             copy=str(site.copy),
-            bytecode=str(self._bytecode.resolve()),
+            bytecode=str(self._bytecode),
             moves=addresses.moves,
             disposable=addresses.disposable,
             postgres=addresses.servers.get("postgres"),
@@ -78,9 +80,6 @@ class Stage:
         env = self._variables if trace is None else traced_environment(self._variables, trace)
         return with_guest(env, guest)
 
-    def _shared(self, spool_dir: Path | None) -> tuple[Path, ...]:
-        return (self._site.run, self._bytecode, *([spool_dir] if spool_dir else []))
-
     def _app_variables(self) -> dict[str, str]:
         """Nothing comes from the user's shell but where to find programs and libraries."""
         env = {
@@ -88,6 +87,7 @@ class Stage:
             "LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
             "PYTHONUNBUFFERED": "1",
             "NO_COLOR": "1",
+            "UVICORN_LOOP": "asyncio",  # uvloop connects from C, where no refusal can be named.
             **loader_settings(),
         }
         if self._python and self._python.user_base:
@@ -121,7 +121,7 @@ class Stage:
         ]
 
     def _is_lent(self, word: str) -> bool:
-        folders = (*self._copy.lent, *self._plan.readable, self._site.workspace.state)
+        folders = (*self._copy.lent, *map(Path, self._plan.readable), self._site.repo / ".vinv")
         return any(Path(word).is_relative_to(folder) for folder in folders)
 
     def _fill(self, text: str) -> str:

@@ -139,8 +139,8 @@ class World:
         copy.take_repo()
         secrets = find_secrets(plan, [f for f in copy.files if ".env" in (f.suffix, f.name[:4])])
         backing = self._backing = Backing(plan, site, secrets, self._stack)
-        stage = Stage(plan, site, copy, backing)
-        jail = self._jail = Jail(site.containment.tier, stage.view(self._spool_dir), site.scratch)
+        stage = Stage(plan, site, copy, backing, self._spool_dir)
+        jail = self._jail = Jail(site.containment.tier, stage.view(), site.scratch)
         self._stack.callback(jail.close)
         self._check_open()
         backing.start(jail, progress)
@@ -167,8 +167,6 @@ class World:
             )
         self.limits = containment.limits
         self._workspace.create_state()
-        if self._spool_dir is not None:
-            self._spool_dir.mkdir(parents=True, exist_ok=True)
         scratch = Scratch(outside=self._workspace.root.resolve())
         self._stack.callback(scratch.close)
         return Site(self._workspace, containment, scratch)

@@ -140,4 +140,9 @@ def main() -> None:
         from vinv.sandbox.inside import landlock
 
         landlock.restrict(entry["writable"], entry["ports"])
+    if sys.platform == "linux":
+        from vinv.sandbox.inside.nosync import skip_syncs
+
+        with contextlib.suppress(OSError):  # A kernel without seccomp is only slower.
+            skip_syncs()
     serve(entry["dial_socket"])

@@ -25,7 +25,7 @@ class Backing:
         self, plan: ServicePlan, site: Site, secrets: Sequence[str], stack: contextlib.ExitStack
     ) -> None:
         self._site, self._stack = site, stack
-        self._snapshot: Snapshot | None = None
+        self._snapshot = Snapshot(site.mirror, site.scratch.path / "snapshot")
         self.addresses = Addresses(plan, isolated=site.isolated)
         self.servers: list[Server] = []
         for kind, port in self.addresses.servers.items():
@@ -47,12 +47,11 @@ class Backing:
     def save(self, jail: Jail) -> None:
         for server in self.servers:
             server.pause()
-        self._snapshot = Snapshot(self._site.mirror, self._site.scratch.path / "snapshot")
+        self._snapshot.take()
         for server in self.servers:
             server.resume(jail)
 
     def restore(self, jail: Jail) -> None:
-        assert self._snapshot is not None
         for server in self.servers:
             server.halt()
         self._snapshot.restore()

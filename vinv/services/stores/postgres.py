@@ -56,7 +56,7 @@ class Postgres(Server):
         scratch = self.site.scratch
         self._home = scratch.folder_for(*NOBODY) if self._user else scratch.folder("postgres")
         self._data = self._home / "data"
-        self._snapshot: Snapshot | None = None
+        self._snapshot = Snapshot(self._data, scratch.path / "postgres-snapshot")
         self.readable = (
             *installation(self._binaries / "postgres"),
             self._binaries.parent / "share",
@@ -65,6 +65,10 @@ class Postgres(Server):
         self.app_defaults = {"PGHOST": "127.0.0.1", "PGPORT": str(self.port)}
         if self.site.isolated:
             self.site.on_host(Path(SOCKET_FOLDERS[0])).mkdir(parents=True, exist_ok=True)
+
+    @staticmethod
+    def locate() -> Path:
+        return _find_binaries()
 
     def start(self, jail: Jail) -> None:
         self._make_cluster(jail)
@@ -77,10 +81,9 @@ class Postgres(Server):
 
     def pause(self) -> None:
         self.stop(signal.SIGINT)  # A clean shutdown, so that no start has to recover.
-        self._snapshot = Snapshot(self._data, self.site.scratch.path / "postgres-snapshot")
+        self._snapshot.take()
 
     def halt(self) -> None:
-        assert self._snapshot is not None
         self.stop(signal.SIGQUIT)  # SIGKILL would leak its shared memory.
         self._snapshot.restore()
 

@@ -17,6 +17,12 @@ class Redis(Server):
 
     def __init__(self, setting: Setting, stack: contextlib.ExitStack) -> None:
         super().__init__(setting, stack)
+        program = self.locate()
+        self._program = program
+        self.readable = (program, *installation(program.resolve()))
+
+    @staticmethod
+    def locate() -> Path:
         program = find_program(["redis-server", "valkey-server"])
         if program is None:
             raise VinvError(
@@ -24,8 +30,7 @@ class Redis(Server):
                 "Install the package `redis-server` (apt) or `redis` (dnf, Homebrew). "
                 "It need not be running.",
             )
-        self._program = program
-        self.readable = (program, *installation(program.resolve()))
+        return program
 
     def start(self, jail: Jail) -> None:
         folder = self.site.on_host(DATA)

@@ -20,13 +20,7 @@ class S3(Server):
 
     def __init__(self, setting: Setting, stack: contextlib.ExitStack) -> None:
         super().__init__(setting, stack)
-        moto = importlib.util.find_spec("moto")
-        if moto is None or moto.origin is None:
-            raise VinvError(
-                "The app needs S3, and vinv was installed without its stand-in.",
-                "Install vinv again with the `s3` extra: `pip install '.[s3]'` in its clone.",
-            )
-        libraries = Path(moto.origin).parent.parent
+        libraries = self.locate()
         self.readable = (libraries,)
         self.env |= {
             "PYTHONPATH": str(libraries),
@@ -40,6 +34,16 @@ class S3(Server):
             "AWS_DEFAULT_REGION": "us-east-1",
         }
         self._orders, self._their_end = map(stack.enter_context, socket.socketpair())
+
+    @staticmethod
+    def locate() -> Path:
+        moto = importlib.util.find_spec("moto")
+        if moto is None or moto.origin is None:
+            raise VinvError(
+                "The app needs S3, and vinv was installed without its stand-in.",
+                "Install vinv again with the `s3` extra: `pip install '.[s3]'` in its clone.",
+            )
+        return Path(moto.origin).parent.parent
 
     def start(self, jail: Jail) -> None:
         buckets = {store.database for store in self.stores if store.database}

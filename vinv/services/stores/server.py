@@ -41,6 +41,11 @@ class Server:
         self.output = Output(log, setting.secrets, self.site.copy)
         stack.callback(self.output.close)
 
+    @staticmethod
+    def locate() -> Path | None:
+        """Where its software is, if it needs any. Raises, naming the package, when that is absent."""
+        return None
+
     def start(self, jail: Jail) -> None:
         raise NotImplementedError
 

@@ -9,41 +9,35 @@ import os
 import sys
 
 SETTINGS_VARIABLE = "VINV_GUEST"
+FIRST_PROCESS_VARIABLE = "VINV_FIRST_PROCESS"
 FORK_SERVER_VARIABLE = "VINV_FORK_SERVER"
-IMPORT_LOG_VARIABLE = "VINV_IMPORT_LOG"
 GUEST_DIR = os.path.dirname(os.path.dirname(__file__))
 
 
 def main() -> None:
+    from . import addresses, paths
+
     sys.path[:] = [entry for entry in sys.path if entry != GUEST_DIR]
-    if SETTINGS_VARIABLE in os.environ:
-        _install()
-    _run_next_sitecustomize()
-    if log := os.environ.pop(IMPORT_LOG_VARIABLE, None):
-        from . import forking
-
-        forking.log_imports(log)
-    if order := os.environ.pop(FORK_SERVER_VARIABLE, None):
-        from . import forking
-
-        forking.serve(**json.loads(order))
-
-
-def _install() -> None:
-    from . import paths
-
     settings = json.loads(os.environ[SETTINGS_VARIABLE])
     paths.cache_bytecode(settings["bytecode"])
     if settings["copy"] != settings["original"]:
         paths.prefer_copy(settings["original"], settings["copy"])
-    if settings["moves"] or settings["postgres"] or settings["guard_drivers"]:
-        from . import addresses
+    addresses.install(settings)
+    try:
+        _run_next_sitecustomize()
+    finally:
+        if settings["writable"]:  # After the tracer's probe, which names what is refused.
+            from . import shim
 
-        addresses.install(settings)
-    if settings["writable"]:
-        from . import shim
+            shim.install(settings["writable"], settings["ports"])
+    if order := os.environ.pop(FIRST_PROCESS_VARIABLE, None):
+        from . import forking
 
-        shim.install(settings["writable"], settings["ports"])
+        forking.offer_when_loaded(**json.loads(order))
+    if order := os.environ.pop(FORK_SERVER_VARIABLE, None):
+        from . import forking
+
+        forking.serve_with_libraries(**json.loads(order))
 
 
 def _run_next_sitecustomize() -> None:

@@ -1,5 +1,6 @@
 """Leads clients to the throwaway servers when those cannot be at the expected address."""
 
+import contextlib
 import functools
 import importlib.util
 import socket
@@ -10,6 +11,7 @@ from typing import Any
 
 LOOPBACK = "127.0.0.1"
 LOOPBACK_NAMES = ("localhost", LOOPBACK, "::1", "0.0.0.0", "")
+BLOCKED = "vinv blocked this connection"  # The probe knows a refusal by these words.
 REFUSAL = "vinv's containment cannot stop {} from reaching a real server on this machine"
 # These connect from native code, where no audit hook sees it.
 NATIVE_CLIENTS = frozenset(
@@ -21,9 +23,8 @@ NATIVE_CLIENTS = frozenset(
 def install(settings: dict[str, Any]) -> None:
     if moves := {(_canonical(host), str(port)): to for host, port, to in settings["moves"]}:
         _move_sockets(moves)
-    if settings["guard_drivers"] or settings["postgres"]:
-        given_up = {(_canonical(host), str(port)): to for host, port, to in settings["disposable"]}
-        sys.meta_path.insert(0, _Drivers(settings["postgres"], given_up, settings["guard_drivers"]))
+    given_up = {(_canonical(host), str(port)): to for host, port, to in settings["disposable"]}
+    sys.meta_path.insert(0, _Drivers(settings["postgres"], given_up, settings["guard_drivers"]))
 
 
 def _canonical(host: object) -> str:
@@ -83,23 +84,30 @@ class _Drivers:
 
     def _repoint(self, driver: Any) -> None:
         if driver.__name__ == "psycopg2":
-            driver.connect = self._repointed(driver.connect, driver.extensions.parse_dsn)
+            driver.connect = self._repointed(driver, driver.connect, driver.extensions.parse_dsn)
             return
+        parse = driver.conninfo.conninfo_to_dict
         for kind in (driver.Connection, driver.AsyncConnection):
-            connect = self._repointed(kind.connect.__func__, driver.conninfo.conninfo_to_dict)
-            kind.connect = classmethod(connect)
+            kind.connect = classmethod(self._repointed(driver, kind.connect.__func__, parse))
         driver.connect = driver.Connection.connect
 
-    def _repointed(self, connect: Callable[..., Any], parse: Callable[[str], Any]) -> Any:
+    def _repointed(self, driver: Any, connect: Any, parse: Callable[[str], Any]) -> Any:
         @functools.wraps(connect)
         def repointed(*args: Any, **kwargs: Any) -> Any:
             texts = (*args, kwargs.get("dsn"), kwargs.get("conninfo"))
             asked = {**parse(next((t for t in texts if isinstance(t, str)), "")), **kwargs}
             address = (_canonical(asked.get("host") or ""), str(asked.get("port") or 5432))
             if (port := self._disposable.get(address, self._postgres)) is None:
-                raise ConnectionRefusedError(REFUSAL.format("libpq"))
+                raise driver.OperationalError(_refuse(*address))
             # In both drivers, keywords win over the connection string.
             there = {"host": LOOPBACK, "hostaddr": LOOPBACK, "port": port, "sslmode": "prefer"}
             return connect(*args, **{**kwargs, **there})
 
         return repointed
+
+
+def _refuse(host: str, port: str) -> str:
+    """Announces the attempt as Python's sockets do, so that the tracer's probe can list it."""
+    with contextlib.suppress(OSError), socket.socket() as stand_in:
+        sys.audit("socket.connect", stand_in, (host, port))
+    return f"{BLOCKED} to {host}:{port}"

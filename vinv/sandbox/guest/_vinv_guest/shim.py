@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from .addresses import LOOPBACK_NAMES
+from .addresses import BLOCKED, LOOPBACK_NAMES
 
 WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 DEVICES = ("/dev/null", "/dev/zero", "/dev/tty", "/dev/stdout", "/dev/stderr")
@@ -36,7 +36,7 @@ def install(writable: Sequence[str], ports: Sequence[int]) -> None:
         if isinstance(path, int) or (name := os.fsdecode(path)) in DEVICES:
             return
         if not (_resolve(name, folder, follow) + os.sep).startswith(folders):
-            raise PermissionError(errno.EACCES, "vinv refused a write outside the copy", name)
+            raise OSError(errno.EROFS, "Read-only file system, under vinv", name)
 
     def check_address(address: Any) -> None:
         if isinstance(address, tuple):
@@ -45,12 +45,14 @@ def install(writable: Sequence[str], ports: Sequence[int]) -> None:
             name = os.fsdecode(bytes(address) if isinstance(address, bytearray) else address)
             allowed = "\0" not in name and os.path.realpath(name).startswith(folders)
         if not allowed:
-            raise ConnectionRefusedError(errno.ECONNREFUSED, f"vinv refused to reach {address}")
+            raise ConnectionRefusedError(errno.ECONNREFUSED, f"{BLOCKED} to {address}")
 
     def audit(event: str, args: tuple[Any, ...]) -> None:
         if event == "open":
             if args[2] & WRITE_FLAGS:
                 check_path(args[0])
+        elif event == "os.mkdir" and os.path.isdir(args[0]) and args[2] in (None, -1):
+            return  # It fails by itself, in the way that `exist_ok` expects.
         elif event in CHANGES:
             for path, folder, follow in CHANGES[event]:
                 check_path(args[path], None if folder is None else args[folder], follow)
