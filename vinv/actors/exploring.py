@@ -155,11 +155,12 @@ class _Exploration:
         return replace(report, unchecked=("There was no endpoint to exercise.",))
 
     def _with_coverage(self, report: Report) -> Report:
+        capture = self._place.capture
         try:
             self._assignment.ask(TRACER, Drain(), object, 2 * DRAIN_S)
-            capture = self._place.capture
-            unchecked = (*report.unchecked, *gaps(self._workspace, capture))
-            return replace(report, coverage=coverage(self._workspace, capture), unchecked=unchecked)
+            measured, lost = coverage(self._workspace, capture), gaps(self._workspace, capture)
         except (AskFailed, VinvError) as error:
             unmeasured = f"Coverage could not be measured: {error}"
             return replace(report, unchecked=(*report.unchecked, unmeasured))
+        services = tuple(replace(each, limits=(*each.limits, *lost)) for each in report.services)
+        return replace(report, coverage=measured, services=services)

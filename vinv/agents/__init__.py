@@ -1,1 +1,1 @@
-"""Coding agents: where they keep their settings, and how to edit those."""
+"""Coding agents: running them headless, and editing their settings."""
