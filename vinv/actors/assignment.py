@@ -40,6 +40,9 @@ class Assignment:
                 continue
         return from_thread.run(ask, token=self._loop)
 
+    def tell(self, to: str, message: object, within_s: float = DEFAULT_DEADLINE_S) -> None:
+        self.ask(to, message, None, within_s)
+
     def commit(self, **parts: Any) -> None:
         """Store the given fields of a `Commit` together."""
         if not self.ask(LEDGER, Commit(self.job.id, self.job.epoch, **parts), bool):

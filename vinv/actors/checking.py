@@ -87,14 +87,13 @@ def regress(assignment: Assignment, order: orders.Regress) -> Regressions:
         unchanged=sum(result.unchanged for result in results),
         skipped=(*unreached, *(skipped for result in results for skipped in result.skipped)),
         identities=tuple(identity for result in results for identity in result.identities),
-        degraded=any(result.degraded for result in results),
         accepted=order.accept,
     )
 
 
 def observe(assignment: Assignment, order: orders.Observe) -> tuple[Finding, ...]:
     workspace = assignment.workspace
-    assignment.ask(TRACER, Drain(order.capture), object, 10 * DRAIN_S)
+    assignment.tell(TRACER, Drain(order.capture), 10 * DRAIN_S)
     known = {finding.id: finding for finding in read_findings(workspace)}
     seen = observed.findings(workspace, order.capture)
     # A finding that has a case keeps it: it says more than one that was only seen.

@@ -157,7 +157,7 @@ class _Exploration:
     def _with_coverage(self, report: Report) -> Report:
         capture = self._place.capture
         try:
-            self._assignment.ask(TRACER, Drain(), object, 2 * DRAIN_S)
+            self._assignment.tell(TRACER, Drain(), 2 * DRAIN_S)
             measured, lost = coverage(self._workspace, capture), gaps(self._workspace, capture)
         except (AskFailed, VinvError) as error:
             unmeasured = f"Coverage could not be measured: {error}"

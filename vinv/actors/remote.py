@@ -27,7 +27,7 @@ def remote_target(assignment: Assignment, remote: Remote, service: str | None) -
         )
 
     def record(write: Write) -> None:
-        assignment.ask(LEDGER, Append(writes_journal(job.id), to_json(write)), object)
+        assignment.tell(LEDGER, Append(writes_journal(job.id), to_json(write)))
 
     declared = load_settings(workspace).services
     only = next(iter(declared)) if len(declared) == 1 else ""

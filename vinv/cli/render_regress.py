@@ -5,11 +5,13 @@ from vinv.cli.render_report import count, identity_rows, row, service_rows
 from vinv.messages.bank import Diff
 from vinv.messages.outcomes import Regressions
 
-_STYLES = {"degraded": "bold red", "improved": "bold green", "changed": "bold yellow"}
+_STYLES = {"degraded": "bold red", "improved": "bold green"}
 
 
 def exit_code(result: Regressions) -> Exit:
-    if result.degraded and not result.accepted:
+    # Accepting cannot settle what the user's own cases expect.
+    degraded = [diff for diff in result.diffs if diff.direction == "degraded"]
+    if any(diff.case_name or not result.accepted for diff in degraded):
         return Exit.PROBLEM
     checked = result.unchanged or result.diffs
     return Exit.FINE if checked and not result.skipped else Exit.COULD_NOT_CHECK

@@ -18,5 +18,4 @@ class Regressions(Record):
     unchanged: int
     skipped: tuple[Skipped, ...]
     identities: tuple[IdentityReport, ...]
-    degraded: bool
     accepted: bool

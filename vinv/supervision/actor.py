@@ -52,7 +52,7 @@ class Asker:
 
     async def tell(self, to: str, message: object, within_s: float = DEFAULT_DEADLINE_S) -> None:
         """Returns once the message has been handled, so that a sender cannot outrun its reader."""
-        await self.ask(to, message, object, within_s)
+        await self.ask(to, message, Any, within_s)
 
 
 class Context(Asker):
