@@ -27,7 +27,7 @@ def findings(
     """List, show or export what has been found."""
     from msgspec.structs import replace
 
-    from vinv.cli.render_findings import in_full
+    from vinv.cli.render_findings import block
     from vinv.cli.render_report import exit_code, print_report
     from vinv.operations import findings as operations
 
@@ -46,7 +46,7 @@ def findings(
     if as_json:
         print_json(report)
     elif chosen:
-        console().print(in_full(chosen, calls_shown=len(chosen.frames)))
+        console().print(block(chosen))
     else:
         print_report(report)
     if chosen:

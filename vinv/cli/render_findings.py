@@ -1,13 +1,17 @@
 """Findings, for a person."""
 
+import json
 from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
 from vinv.cli.common import printable
+from vinv.messages.case import ANONYMOUS, Json, Step
 from vinv.messages.finding import Finding
 
 CALLS_SHOWN = 4
+SCRIPT_LINES_SHOWN = 3
+INPUT_CHARS_SHOWN = 100
 _REPEATS = {
     "confirmed": "it failed again from a clean state",
     "flaky": "flaky: it did not fail again from a clean state",
@@ -37,7 +41,11 @@ def listing(findings: Iterable[Finding]) -> list[Text]:
     return [_group(group) for group in groups.values()]
 
 
-def in_full(finding: Finding, calls_shown: int = CALLS_SHOWN) -> Text:
+def block(finding: Finding, *, brief: bool = False) -> Text:
+    """A brief one leaves out outer calls, and shell lines when there are many."""
+    script = finding.reproduce.splitlines()
+    if brief and len(script) > SCRIPT_LINES_SHOWN:
+        script = [f"# The same as curl lines, login included: vinv findings {finding.id}"]
     margin = " " * len(str(max((line.number for line in finding.excerpt), default=0)))
     state = "" if finding.state == "open" else f" ({finding.state})"
     text = Text.assemble(
@@ -48,17 +56,17 @@ def in_full(finding: Finding, calls_shown: int = CALLS_SHOWN) -> Text:
         text.append(f"\n{margin}--> ", "bold blue").append(_place(finding))
         text.append(printable(f" in {finding.symbol}") if finding.symbol else "", "dim")
     text.append_text(_excerpt(finding, margin))
-    for label, lines in _facts(finding, calls_shown):
+    for label, lines in _facts(finding, CALLS_SHOWN if brief else len(finding.frames)):
         text.append(f"\n{margin} = ", "bold blue").append(f"{label}:".ljust(9), "bold")
         text.append(f"\n{margin}{' ' * 12}".join(printable(line) for line in lines))
-    for line in finding.reproduce.splitlines():
+    for line in script:
         text.append(f"\n{margin}   {printable(line)}", "dim" if line.startswith("#") else "cyan")
     return text
 
 
 def _group(group: Sequence[Finding]) -> Text:
     first, *others = group
-    text = in_full(first)
+    text = block(first, brief=True)
     if others:
         text.append(f"\n\n  {len(others)} more with the same cause, ", "bold")
         text.append(printable(first.cause) + ":", "bold")
@@ -93,8 +101,36 @@ def _facts(finding: Finding, calls_shown: int) -> Iterable[tuple[str, list[str]]
             values = ", ".join(f"{name}={value}" for name, value in frame.values.items())
             calls.append(f"{frame.symbol}({values}) at {frame.file}:{frame.line}")
         yield "calls", calls
+    if finding.case and len(finding.reproduce.splitlines()) > 1:
+        yield "steps", [f"{n}. {_step(step)}" for n, step in enumerate(finding.case.steps, 1)]
     if finding.case:
         yield "repeat", [f"vinv replay {finding.id}  ({_REPEATS[finding.repeats]})"]
+
+
+def _step(step: Step) -> str:
+    inputs = step.inputs
+    named = {**inputs.path, **inputs.query, **inputs.headers}
+    sent = [f"{name}={_value(value)}" for name, value in named.items()]
+    if inputs.encoding != "none":
+        sent.append(_value(inputs.body))
+    shown = " ".join(sent)
+    if len(shown) > INPUT_CHARS_SHOWN:
+        shown = shown[:INPUT_CHARS_SHOWN] + "..."
+    who = "" if step.identity == ANONYMOUS else f" as {step.identity}"
+    return f"{step.unit}{who}  {shown}".rstrip()
+
+
+def _value(value: Json) -> str:
+    match value:
+        case {"$from": str(reference)} if (index := reference.split()[0]).isdigit():
+            return f"<from step {int(index) + 1}>"
+        case {"$identity": str(reference)}:
+            return f"<{reference}>"
+        case dict():
+            return "{" + ", ".join(f"{json.dumps(k)}: {_value(v)}" for k, v in value.items()) + "}"
+        case list():
+            return "[" + ", ".join(map(_value, value)) + "]"
+    return json.dumps(value)
 
 
 def _gist(finding: Finding) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import aiosqlite
+import anyio
 
 from vinv.messages.errors import VinvError
 
@@ -30,9 +31,15 @@ async def writing(path: Path, schema: Schema) -> AsyncIterator[aiosqlite.Connect
     """The store's one writer, in autocommit mode; group writes with `transaction`."""
     with explained(path, schema):
         migrate(path, schema)
-        async with aiosqlite.connect(path, isolation_level=None, timeout=BUSY_TIMEOUT_S) as db:
+        # Shielded: the connection's thread must be gone before the event loop is.
+        with anyio.CancelScope(shield=True):
+            db = await aiosqlite.connect(path, isolation_level=None, timeout=BUSY_TIMEOUT_S)
+        try:
             await db.execute("PRAGMA synchronous = NORMAL")
             yield db
+        finally:
+            with anyio.CancelScope(shield=True):
+                await db.close()
 
 
 @asynccontextmanager
