@@ -7,6 +7,7 @@ from time import monotonic
 
 from msgspec.structs import replace
 
+from vinv.exercise.bank.build import build_bank
 from vinv.exercise.confirm.confirming import Confirmation, describe
 from vinv.exercise.confirm.rechecking import EXPLORED_KINDS, recheck
 from vinv.exercise.explore.explorer import Explorer
@@ -28,7 +29,7 @@ from vinv.exercise.scorecard import (
     unchecked_work,
     unit_reports,
 )
-from vinv.exercise.survey import survey, without_ignored
+from vinv.exercise.survey import scenarios_of, survey, without_ignored
 from vinv.exercise.target import Target
 from vinv.messages.case import Case
 from vinv.messages.exploration import (
@@ -93,6 +94,7 @@ class _Pass:
         self._limits: list[str] = []
         self._unchecked: list[str] = []
         self._checkpoint_at = 0.0
+        self._scenarios = scenarios_of(self._access)
         if order.cursor.seconds:
             runner.reset()
         self._catalog, self._bench = survey(runner, self._access, order.ignore)
@@ -112,9 +114,12 @@ class _Pass:
         self._enter("exploring")
         self._exploring_from = monotonic()
         self._set_deadline()
-        self._explorer.explore(self._take_turn)
+        self._explorer.explore(self._take_turn, self._scenarios)
         self._confirm_all()
-        bank = order.bank
+        self._enter("banking cases")
+        deadline = max(self._end, monotonic() + order.budget_s * _BANKING)
+        bank = build_bank(self._runner, self._session.collector, order.bank, deadline)
+        self._limits += self._explorer.unplayed
         reports = unit_reports(units.values(), self._access.name, order.cursor.units)
         unreadable = sorted(self._bench.judge.contracts.unreadable)
         self._limits += [f"The response schema of {unit} could not be used." for unit in unreadable]
@@ -206,8 +211,8 @@ class _Pass:
             bench.reset()
         today = result.finding
         if today and today.id == finding.id:
-            kept = {"case": case, "cause": finding.cause, "trigger": finding.trigger}
-            self._report(replace(today, repeats=finding.repeats, **kept))
+            today = replace(today, case=case, cause=finding.cause, trigger=finding.trigger)
+            self._report(replace(today, repeats=finding.repeats))
             if finding.repeats == "confirmed":
                 self._settled.add(finding.id)
         elif today:

@@ -12,7 +12,7 @@ from vinv.exercise.inputs.values import valid_value
 from vinv.exercise.login.discover import log_in
 from vinv.exercise.runner import Runner
 from vinv.exercise.scorecard import IGNORED
-from vinv.exercise.survey import survey, without_ignored
+from vinv.exercise.survey import scenarios_of, survey, without_ignored
 from vinv.exercise.target import Target
 from vinv.messages.exploration import PassOrder, PassPlan, PlannedInput, PlannedUnit
 
@@ -25,6 +25,7 @@ def plan_pass(target: Target, order: PassOrder) -> PassPlan:
         catalog, _ = survey(runner, target.access, order.ignore)
         wanted = without_ignored(catalog, order.ignore)
         identities = log_in(runner, wanted).identities if runner.resettable else ()
+    scenarios = tuple(written.name for written in scenarios_of(target.access))
     rng = random.Random(order.seed)
     units = tuple(
         PlannedUnit(
@@ -36,7 +37,7 @@ def plan_pass(target: Target, order: PassOrder) -> PassPlan:
         for unit, operation in catalog.operations.items()
     )
     return PassPlan(
-        target.access.name, catalog.framework, units, identities, (), tuple(catalog.limits)
+        target.access.name, catalog.framework, units, identities, scenarios, tuple(catalog.limits)
     )
 
 

@@ -1,7 +1,9 @@
 """The first look at a service, shared by a pass, its plan and a replay."""
 
 from dataclasses import replace
+from pathlib import Path
 
+from vinv.exercise.bank.written import WrittenCase, load_cases
 from vinv.exercise.catalog import Catalog, load_catalog
 from vinv.exercise.judge.bench import Bench
 from vinv.exercise.judge.verdicts import Judge
@@ -19,6 +21,10 @@ def survey(runner: Runner, access: ServiceAccess, ignore: IgnoreSettings) -> tup
 
     catalog = load_catalog(access, runner.describe(), fetch)
     return catalog, Bench(runner, access, Judge(access, catalog, runner.redact))
+
+
+def scenarios_of(access: ServiceAccess) -> tuple[WrittenCase, ...]:
+    return load_cases(Path(access.source_root), access.name) if access.source_root else ()
 
 
 def without_ignored(catalog: Catalog, ignore: IgnoreSettings) -> Catalog:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from vinv.exercise.confirm.shrinking import fewer_steps, renamed, simpler_values
 from vinv.exercise.explore.journal import Entry, case_of, closure, things_of
 from vinv.exercise.explore.sightings import Sighting
-from vinv.exercise.inputs.draft import COMPARED, MISSING, lookup, parts_of
+from vinv.exercise.inputs.draft import COMPARED, MISSING, ORDINARY, lookup, parts_of
 from vinv.exercise.inputs.hostile import MISSING_KEY
 from vinv.exercise.judge.bench import CHEAP_RESET_S, Bench
 from vinv.messages.case import Case
@@ -22,7 +22,7 @@ _RENAMING_STRIDE = 26**3
 
 def describe(sighting: Sighting, found: Finding, case: Case, suspects: list[Entry]) -> Finding:
     """`found` with its case, and with the cause among `suspects` that is still in that case."""
-    best: tuple[tuple[bool, bool, int], str] | None = None
+    best: tuple[tuple[int, bool, int], str] | None = None
     for entry in suspects:
         for cause in entry.causes:
             sent = lookup(parts_of(entry.step.inputs), cause.address)
@@ -31,13 +31,14 @@ def describe(sighting: Sighting, found: Finding, case: Case, suspects: list[Entr
                 same = repr(kept) == repr(sent)
                 shrunk = type(kept) is type(sent) and len(suspects) <= len(sighting.scene)
                 if step.unit == entry.step.unit and (same or shrunk):
-                    rank = (cause.label != COMPARED, same and kept is not MISSING, number)
+                    harm = {ORDINARY: 0, COMPARED: 1}.get(cause.label, 2)
+                    rank = (harm, same and kept is not MISSING, number)
                     best = max(best or (rank, cause.label), (rank, cause.label))
     if best is None:
         lacking = found.exception in ("KeyError", "MultiValueDictKeyError") and len(case.steps) == 1
         return replace(found, case=case, cause=MISSING_KEY if lacking else "")
-    (hostile, _, number), label = best
-    return replace(found, case=case, cause=label, trigger=number if hostile else None)
+    (harm, _, number), label = best
+    return replace(found, case=case, cause=label if harm else "", trigger=number if harm else None)
 
 
 class Confirmation:

@@ -5,10 +5,12 @@ from time import monotonic
 from vinv.exercise.explore.journal import Thing
 from vinv.exercise.explore.nouns import noun_of
 from vinv.exercise.explore.session import Scene, Sent, Session, deletes
+from vinv.exercise.explore.stage import Stage
 from vinv.exercise.explore.unit import Seed, Unit
 from vinv.exercise.inputs.draft import Draft, Want
 
 _MAX_READS, _MAX_WRITES = 8, 6  # after one write
+_STATIC_AFTER = 8  # identical answers; such a page is seldom read back
 _WRITES_PER_AUDIT = 40
 _AUDIT_SHARE = 0.25  # of the time
 _RESET_SHARE = 0.2
@@ -44,7 +46,8 @@ class Aftermath:
         """Read what a scene has written. True if a read broke."""
         broke, epoch = False, self._session.epoch
         for seed in self._some(self._related(unit, scene, writing=False), _MAX_READS):
-            if self._session.epoch == epoch:
+            is_static = seed.unit.unchanged > _STATIC_AFTER and self._session.rng.random() < 0.8
+            if self._session.epoch == epoch and not is_static:
                 broke |= self._play(seed, scene).failed
         return broke
 
@@ -57,21 +60,24 @@ class Aftermath:
                 draft = draft.sent_by(writer)
         return self._session.send(seed.unit, draft, scene)
 
-    def follow(
-        self, unit: Unit, draft: Draft, sent: Sent | None, scene: Scene, *, deep: bool
-    ) -> None:
-        """`deep` also passes the stored value through the writes that take its resource."""
-        session = self._session
+    def attempt(self, stage: Stage, draft: Draft, *, deep: bool) -> None:
+        """Send a draft and follow it up. `deep` also acts on the resource that it wrote."""
+        session, unit, sent = self._session, stage.unit, stage.attempt(draft)
+        scene = stage.scene
         if sent is None or not sent.entry.changed or scene.epoch != session.epoch:
             return
         self._unaudited += 1
-        if sent.accepted or deep:
-            self.read_back(unit, scene)
+        if self.read_back(unit, scene):
+            stage.retire()
         if deep and sent.accepted and not session.ailing and scene.epoch == session.epoch:
-            writers = self._some(self._related(unit, scene, writing=True), _MAX_WRITES)
-            writers = [seed for seed in writers if not deletes(seed.unit.operation)]
-            wrote = [self._play(seed, scene).entry.changed for seed in writers]
+            actions = [
+                seed
+                for seed in self._related(unit, scene, writing=True)
+                if seed.unit.operation.method == "POST" and not deletes(seed.unit.operation)
+            ]
+            wrote = [self._play(s, scene).entry.changed for s in self._some(actions, _MAX_WRITES)]
             if any(wrote):
+                stage.retire()
                 self.read_back(unit, scene)
         if session.ailing and self.recover():
             unit.toxic |= {(cause.address, cause.label) for cause in draft.causes}

@@ -8,17 +8,23 @@ from vinv.exercise.explore.harvest import typed
 from vinv.exercise.explore.nouns import IDS, key_of, noun_of, split_name
 from vinv.exercise.explore.session import Session
 from vinv.exercise.inputs.draft import MISSING, Address, Draft, Fresh, Own, Tree, Want, name_of
-from vinv.exercise.inputs.values import ValueMaker, words_of
+from vinv.exercise.inputs.values import ValueMaker, is_pause, words_of
+from vinv.exercise.login.words import LOGIN, LOGOUT
 from vinv.messages.case import ADMIN, ANONYMOUS, USER, Encoding
 
 _PEOPLE = {"user", "owner", "author", "assignee", "creator", "member", "customer", "account"}
 _ANY = Shape()
 
 
-def identities(session: Session) -> list[str]:
+def is_door(operation: Operation) -> bool:
+    """Logging in or out as an identity would cost it its session."""
+    return bool(LOGIN.search(operation.path) or LOGOUT.search(operation.path))
+
+
+def identities(session: Session, operation: Operation) -> list[str]:
     """The likeliest to be let in first."""
-    usable = session.bench.runner.identities
-    return [name for name in (USER, ADMIN, ANONYMOUS) if name in usable]
+    order = (ANONYMOUS, USER, ADMIN) if is_door(operation) else (USER, ADMIN, ANONYMOUS)
+    return [name for name in order if name in session.bench.runner.identities]
 
 
 def encodings(operation: Operation) -> list[Encoding]:
@@ -120,11 +126,13 @@ class Drafter:
         made_up = ValueMaker(random.Random(0)).make(shape, name)
         upserts = operation.method == "PUT" and name == operation.parameters[-1] and not likely
         guesses = [1, made_up] if shape.kind == "any" and not shape.pattern else [made_up, 1]
-        if words_of(name)[-1:] in (("delay",), ("seconds",)) or shape.examples:
+        if not isinstance(made_up, Fresh):
             guesses.insert(0, made_up)
         if upserts and shape.kind != "integer":
             guesses.insert(0, ValueMaker(random.Random(0)).make(shape, "key"))
-        choices = [*own, *likely[:3], *linked[:2], guesses[0], *wants, *guesses]
+        if is_pause(name):
+            return [made_up, *linked[:1], 1]
+        choices = [*own, *likely[:3], *linked[:2], guesses[0], *wants, *guesses, 200]
         return [choice for index, choice in enumerate(choices) if choice not in choices[:index]]
 
 

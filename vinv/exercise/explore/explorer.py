@@ -3,9 +3,11 @@
 from collections.abc import Callable, Collection, Iterable
 from time import monotonic
 
+from vinv.exercise.bank.written import WrittenCase
 from vinv.exercise.explore.aftermath import Aftermath
 from vinv.exercise.explore.comparing import Comparer
 from vinv.exercise.explore.nouns import IDS, split_name
+from vinv.exercise.explore.scenarios import play_scenario
 from vinv.exercise.explore.sequences import Sequencer
 from vinv.exercise.explore.session import OutOfTime, Session, deletes
 from vinv.exercise.explore.solving import Solver
@@ -63,7 +65,8 @@ class Explorer:
         self._known_wants = 0
         self._costs: dict[tuple[str, str], float] = {}
         self._news, self._news_at = 0, 0
-        self.exhausted = False  # it stopped because nothing new came, not because time ran out
+        self._turn: Callable[[Unit], None] = lambda unit: None
+        self.unplayed: list[str] = []  # a note on each scenario that could not be run to its end
 
     @property
     def evidence(self) -> tuple[Evidence, ...]:
@@ -77,18 +80,20 @@ class Explorer:
         done = (u.id for u in self._solvings if u.calls and u.tier is None)
         return sorted({*self._finished, *done})
 
-    def explore(self, turn: Callable[[Unit], None]) -> None:
+    def explore(self, turn: Callable[[Unit], None], scenarios: Iterable[WrittenCase]) -> None:
         """`turn` is told of each unit before work on it begins, and may move the deadline."""
         self._turn = turn
         for unit in self._session.units.values():
             unit.skipped = self._skip_reason(unit.id)
         try:
             self._solve_new(list(self._session.units.values()))
+            for written in scenarios:
+                if obstacle := play_scenario(self._session, written.case):
+                    self.unplayed.append(f'The case "{written.name}" stopped short: {obstacle}.')
             while self._advance():
                 self._aftermath.recover()
                 self._aftermath.audit()
             self._aftermath.audit(final=True)
-            self.exhausted = True
         except OutOfTime:
             return
 
@@ -134,7 +139,7 @@ class Explorer:
             self._plan(seed)
         for unit in grown:
             if unit.base and unit.id not in self._finished:
-                self._sweeper.plan(unit.base, 0, again=False)
+                self._sweeper.plan(unit.base, 2 * unit.repeats_twin, again=False)
         if (news := session.discoveries + len(session.sightings.by_origin)) != self._news:
             self._news, self._news_at = news, session.bench.runner.requests
 
@@ -169,20 +174,21 @@ class Explorer:
 
     def _plan(self, seed: Seed) -> None:
         unit = seed.unit
-        if unit.id in self._finished:
+        if unit.id in self._finished or (
+            seed not in unit.seeds and seed.accepted and not seed.first_anywhere
+        ):
             return
         # What was never entered most likely needs a login, which no input will bring.
-        delay = 0 if unit.base else 1 if unit.entered else 2
+        delay = 2 if unit.repeats_twin or not unit.entered else 0 if unit.base else 1
         if seed.comparisons and not (seed.draft.is_hostile and not seed.first_anywhere):
-            tier = delay * (not unit.entered) + 2 * (
-                seed.draft.is_hostile or not seed.first_anywhere
-            )
-            unit.plan(0 if seed is unit.base else tier, self._comparer.substitute(seed))
+            tier = delay // 2 * 2 + (1 if seed.draft.is_hostile or not seed.first_anywhere else 0)
+            unit.plan(delay if seed is unit.base else tier, self._comparer.substitute(seed))
             if not seed.draft.is_hostile:
                 unit.plan(tier + 1, self._comparer.infer_arithmetic(seed))
                 if seed.first_anywhere:
                     unit.plan(tier + 2, self._comparer.substitute(seed, again=True))
-        self._sweeper.plan(seed, delay, again=True)
+        if not seed.accepted or seed in unit.seeds:
+            self._sweeper.plan(seed, delay, again=True)
         self._sequencer.plan(seed, 0)
 
     def _sample(self) -> bool:

@@ -139,7 +139,7 @@ class Harvest:
 
     def read_request(self, operation: Operation) -> None:
         """The names that the client chose, where the answer does not repeat them."""
-        inputs = self._entry.step.inputs
+        inputs, taken = self._entry.step.inputs, {address for address, _ in self._entry.refs}
         for name in operation.parameters[-1:]:
             if isinstance(value := inputs.path.get(name), Unique):
                 noun, attribute = key_of(operation.path, name)
@@ -148,6 +148,8 @@ class Harvest:
             chosen: dict[str, tuple[Json, str]] = {
                 singular(key): (value, "")
                 for key, value in inputs.body.items()
-                if isinstance(value, Unique) and singular(key) in NAMES
+                if isinstance(value, Unique)
+                and singular(key) in NAMES
+                and ("body", key) not in taken
             }
             self._note(noun_of(operation.path), chosen, merge=True)

@@ -18,6 +18,7 @@ class Thing:
     refs: dict[str, "Ref"] = field(default_factory=dict)
     made_by: "Entry | None" = None  # None if it was only found
     alive: bool = True
+    from_the_start: bool = False  # found before anything of its kind was made
 
 
 @dataclass(eq=False, slots=True)

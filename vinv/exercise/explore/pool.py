@@ -6,6 +6,7 @@ from collections import defaultdict
 from vinv.exercise.explore.journal import Thing
 from vinv.exercise.explore.nouns import IDS, KEYS, NAMES, singular, split_name
 from vinv.exercise.inputs.draft import Want
+from vinv.messages.case import Json
 
 MAX_THINGS_PER_NOUN = 24
 MAX_WANTS = 3000
@@ -17,6 +18,7 @@ class Pool:
         self._made: dict[str, list[Thing]] = defaultdict(list)
         self._found: dict[str, list[Thing]] = defaultdict(list)
         self._seen: set[tuple[str, str, str]] = set()
+        self._ever_made: set[str] = set()
         self.samples: dict[Want, object] = {}  # one value of every attribute ever seen
         self.leftovers: list[Thing] = []  # made since the last clean-up
 
@@ -29,7 +31,9 @@ class Pool:
             self._seen.add((thing.noun, attribute, str(ref.value)))
             if len(self.samples) < MAX_WANTS:
                 self.samples.setdefault(Want(thing.noun, attribute), ref.value)
+        thing.from_the_start = not thing.made_by and thing.noun not in self._ever_made
         if thing.made_by:
+            self._ever_made.add(thing.noun)
             self.leftovers.append(thing)
         if usable and thing.made_by:
             self._made[thing.noun] = [*self._made[thing.noun][1 - MAX_THINGS_PER_NOUN :], thing]
@@ -47,7 +51,11 @@ class Pool:
         self.leftovers.clear()
         self._seen.clear()
         for things in self._found.values():
-            things[:] = [t for t in things if not any(s.made_by for s in t.scope.values())]
+            things[:] = [
+                t
+                for t in things
+                if t.from_the_start and not any(s.made_by for s in t.scope.values())
+            ]
             for thing in things:
                 thing.alive = True
                 self._seen |= {(thing.noun, name, str(r.value)) for name, r in thing.refs.items()}
@@ -62,6 +70,11 @@ class Pool:
         if not fitting:
             return None
         return fitting[0] if first else self._rng.choice(fitting)
+
+    def found_values(self, want: Want) -> list[Json]:
+        """Of the things that were there from the start."""
+        things = (thing for thing in self._found[want.noun] if thing.from_the_start)
+        return [t.refs[want.attribute].value for t in things if want.attribute in t.refs]
 
     def holder_of(self, value: object) -> Want | None:
         """The attribute of a made thing that has this value: it will differ in another world."""

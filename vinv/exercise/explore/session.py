@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from time import monotonic
 from urllib.parse import urlsplit
 
+from vinv.exercise.bank.build import Collector
 from vinv.exercise.catalog import Catalog, Operation
 from vinv.exercise.catalog.html import Page, local_target, parse_page
 from vinv.exercise.explore.harvest import Harvest
-from vinv.exercise.explore.journal import Entry, Ref, Thing, closure
+from vinv.exercise.explore.journal import Entry, Ref, Thing, case_of, closure
 from vinv.exercise.explore.learning import Learner
 from vinv.exercise.explore.nouns import key_of, noun_of
 from vinv.exercise.explore.pool import Pool
@@ -31,11 +32,12 @@ from vinv.exercise.inputs.draft import (
 from vinv.exercise.judge.bench import Bench
 from vinv.exercise.judge.rules import explain_refusal, is_entered
 from vinv.exercise.wire import Reply
-from vinv.messages.case import ANONYMOUS, FROM_IDENTITY, USER, Step
+from vinv.messages.case import ANONYMOUS, FROM_IDENTITY, USER, Case, Step
 
 _FIRST_TIMEOUT_S, _LEAST_TIMEOUT_S = 4.0, 1.0
 _SLOW_MAKER_S = 0.04  # such as one that hashes a password; its things are shared, not made anew
 _MAX_MAKING_DEPTH = 4
+_MAX_KEPT_BYTES = 200_000
 _READ_CLOSELY = 2  # an operation's first answers are read for links even if they reach nothing new
 # Values are already resolved, but an earlier reply makes the runner keep a stranger's cookies.
 _SAME_VISIT = (Reply("answered"),)
@@ -75,7 +77,10 @@ class Session:
         self, bench: Bench, catalog: Catalog, sightings: Sightings, rng: random.Random
     ) -> None:
         self.bench, self.catalog, self.sightings, self.rng = bench, catalog, sightings, rng
-        self.units = {name: Unit(operation) for name, operation in catalog.operations.items()}
+        self.units: dict[str, Unit] = {}
+        self._by_handler: dict[tuple[str, str], Unit] = {}
+        for operation in catalog.operations.values():
+            self.unit_of(operation)
         self.pool = Pool(rng)
         self.learner = Learner(catalog)
         self.makers: dict[Want, Seed] = {}
@@ -86,11 +91,24 @@ class Session:
         self.grown: list[Unit] = []
         self.ailing: list[Seed] = []  # they used to succeed, and have begun to fail
         self.wanted_nouns: set[str] = set()
-        self.worth_banking: list[list[Entry]] = []
+        self.collector = Collector()
         self.trial_keys: set[str] = set()
         self.discoveries = 0
         self._features: set[Hashable] = set()
         self._serial = rng.randrange(26**2, 26**3 // 2)
+
+    def unit_of(self, operation: Operation) -> Unit:
+        if operation.unit in self.units:
+            return self.units[operation.unit]
+        unit = self.units[operation.unit] = Unit(operation)
+        twin = self._by_handler.setdefault((operation.path, operation.handler_name), unit)
+        if twin is not unit and operation.handler_name:
+            unit.twin, unit.ceilings, unit.toxic = twin, twin.ceilings, twin.toxic
+        return unit
+
+    def is_made(self, leaf: Tree) -> bool:
+        """Whether a leaf stands for a resource that this pass knows how to make."""
+        return isinstance(leaf, Want) and Want(leaf.noun, leaf.attribute) in self.makers
 
     def next_serial(self) -> int:
         self._serial += 1
@@ -237,6 +255,9 @@ class Session:
         if sent.accepted:
             unit.succeeded = True
             unit.admitted.add(draft.identity)
+            answer = hash(reply.body)
+            unit.unchanged = unit.unchanged + 1 if answer == unit.last_answer else 0
+            unit.last_answer = answer
             unit.serves_pages |= "html" in reply.media_type
         if reply.outcome == "answered" and not draft.is_hostile:
             unit.latencies.append(reply.seconds)
@@ -272,18 +293,30 @@ class Session:
             self.learner.read_feedback(unit.operation, reply.feedback, self.trial_keys)
         features = features_of(reply) | {(unit.id, reply.status, sent.accepted)}
         becomes_base = sent.accepted and unit.base is None and not draft.is_hostile
-        if becomes_base or unit.operation in self.learner.grown or not features <= unit.features:
+        # A field's first value shows which comparisons it feeds, even on a path taken before.
+        filled = {cause.address for cause in draft.causes if not draft.is_hostile}
+        is_news = not (features <= unit.features and filled <= unit.filled)
+        if becomes_base or is_news or scene.closely or unit.operation in self.learner.grown:
+            unit.filled |= filled
             self._keep_seed(unit, draft, scene, sent, features)
         closely = scene.closely or sent.seed or unit.calls <= _READ_CLOSELY
         if sent.accepted and (unit.operation.writes or closely):
             self._harvest(unit, draft, scene, sent)
-        if sent.seed and sent.accepted and not draft.is_hostile:
-            self.worth_banking.append(
-                closure([sent.entry, *(e for e in scene.entries if e.changed)])
-            )
-        if sent.seed or (sent.accepted and unit.operation.writes and not draft.is_hostile):
-            sent.entry.reply = reply
+        if sent.accepted and not sent.failed:
+            self._offer(scene, sent)
         self._take_grown()
+
+    def _offer(self, scene: Scene, sent: Sent) -> None:
+        """Show the bank what reached something new, with the writes that led to it."""
+        entry = sent.entry
+        if (sent.seed or entry.changed) and len(sent.reply.body) <= _MAX_KEPT_BYTES:
+            entry.reply = sent.reply
+        entries = closure([entry, *(e for e in scene.entries if e.changed)]) if sent.seed else []
+        replies = [earlier.reply for earlier in entries if earlier.reply]
+        if entries and len(replies) == len(entries):
+            self.collector.offer(case_of(entries), replies)
+        else:
+            self.collector.sample(Case((entry.step,)), [sent.reply])
 
     def _keep_seed(
         self, unit: Unit, draft: Draft, scene: Scene, sent: Sent, features: set[Hashable]
@@ -316,7 +349,7 @@ class Session:
     def _take_grown(self) -> None:
         for operation in self.learner.grown:
             if self.catalog.operations.get(operation.unit) is operation:
-                unit = self.units.setdefault(operation.unit, Unit(operation))
+                unit = self.unit_of(operation)
                 unit.learned += 1
                 self.grown.append(unit)
         self.learner.grown.clear()

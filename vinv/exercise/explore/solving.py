@@ -22,12 +22,13 @@ from vinv.exercise.inputs.draft import (
     parts_of,
 )
 from vinv.exercise.inputs.operands import Substitutions
-from vinv.exercise.inputs.values import DATE, EXAMPLE_PASSWORD, MOMENT, words_of
+from vinv.exercise.inputs.values import DATE, EXAMPLE_PASSWORD, MOMENT, is_pause, words_of
 from vinv.exercise.judge.rules import is_blocked
 from vinv.messages.feedback import Location
 
 MAX_ATTEMPTS = 60
 _MAX_PATHS = 8
+_SLOW_S = 0.3
 _OTHER_KINDS: tuple[Tree, ...] = (
     *(1, {}, "text", [{}], [1], DATE, True, MISSING, ["text"], 100, "1", MOMENT),
     *("user@example.com", "https://example.com/", EXAMPLE_PASSWORD, "ABC", "a longer text " * 3),
@@ -40,7 +41,7 @@ class Solver:
         self._session, self._unit, self._bindings = session, unit, bindings
         self._operation = unit.operation
         self._drafter = Drafter(session, unit.operation)
-        self._identities = identities(session)
+        self._identities = identities(session, unit.operation)
         self._paths = self._path_choices()
         self._tried_encodings: list[str] = []
         self._fixes: dict[Address, Tree] = {}
@@ -81,11 +82,29 @@ class Solver:
                 return
             if sent.accepted:
                 self._remember_paths()
+                if sent.reply.seconds > _SLOW_S and self._operation.query.properties:
+                    self._hasten(draft, sent)
                 if not grew or not unit.operation.writes:
                     return
             elif not self._adjust(draft, sent, grew):
                 return
             yield
+
+    def _hasten(self, draft: Draft, slow: Sent) -> None:
+        """A slow answer may be a pause that is on by default, and that a query key turns off."""
+        unit = self._unit
+        for name in filter(is_pause, self._operation.query.properties):
+            draft = draft.put(("query", name), 0)
+        if unit.base and draft.parts != unit.base.draft.parts:
+            slow_base, unit.base = unit.base, None
+            unit.latencies.clear()
+            try:
+                Stage(self._session, unit).attempt(draft)
+            finally:
+                unit.base = unit.base or slow_base
+            if unit.base is not slow_base:
+                unit.seeds[:] = [seed for seed in unit.seeds if seed is not slow_base]
+                unit.spent -= slow.reply.seconds
 
     def _looks_same(self, draft: Draft) -> bool:
         now = self._draft()
@@ -112,12 +131,12 @@ class Solver:
 
     def _path_choices(self) -> list[dict[str, Tree]]:
         names, columns = self._operation.parameters, []
-        for name in names[:6]:
+        for name in names[:4]:
             column = self._drafter.path_choices(name)
             proven = self._bindings.get(self._slot(name))
             if proven and not self._operation.path_shape.properties[name].enum:
                 column = [proven, *(choice for choice in column if choice != proven)]
-            columns.append(list(enumerate(column[:6])))
+            columns.append(list(enumerate(column[:_MAX_PATHS])))
         rows = sorted(product(*columns), key=lambda row: sum(rank for rank, _ in row))
         paths = [
             dict.fromkeys(names, 1) | {n: value for n, (_, value) in zip(names, row, strict=False)}
@@ -150,7 +169,7 @@ class Solver:
         if reply.outcome == "not-sent" and not self._session.bench.runner.resettable:
             unit.skipped = reply.detail
         if reply.outcome != "answered" or is_blocked(reply):
-            return False
+            return reply.outcome == "dropped" and unit.entered and self._next_path()
         if reply.status == 405 or (reply.status == 404 and not self._operation.parameters):
             unit.absent = self._operation.method_guessed and not unit.entered
             if reply.status == 405 or unit.absent:
@@ -183,7 +202,7 @@ class Solver:
 
     def _next_identity(self) -> bool:
         if len(self._identities) == 1:
-            self._identities = identities(self._session)
+            self._identities = identities(self._session, self._operation)
             return False
         self._identities.pop(0)
         return True

@@ -7,11 +7,12 @@ from vinv.exercise.explore.drafting import Drafter, shape_at
 from vinv.exercise.explore.sequences import Sequencer
 from vinv.exercise.explore.session import Session
 from vinv.exercise.explore.stage import Stage
-from vinv.exercise.explore.sweeping import addresses
+from vinv.exercise.explore.sweeping import addresses, field_values
 from vinv.exercise.explore.unit import Seed, Unit
 from vinv.exercise.inputs.draft import (
     COMPARED,
     MISSING,
+    ORDINARY,
     Address,
     Draft,
     Own,
@@ -20,10 +21,10 @@ from vinv.exercise.inputs.draft import (
     lookup,
     name_of,
 )
-from vinv.exercise.inputs.hostile import ODD_TEXT, hostile_values
+from vinv.exercise.inputs.hostile import ODD_TEXT
 
 VALID, BOUNDARY, NEGATIVE = "valid", "boundary", "negative"
-OBSERVED, COMPARED_VALUES, SEQUENCE = "observed", "compared", "sequence"
+OBSERVED, COMPARED_VALUES, SEQUENCE, WRITTEN = "observed", "compared", "sequence", "written"
 _SPLICES = (",", ":", "-", "/", ".", " ", "=", "'", '"', "[", "\x00", "0", "-1", "9" * 20, "\u00e9")
 
 
@@ -45,10 +46,12 @@ class Strategies:
         names = [SEQUENCE] if unit.operation.writes and unit.entered else []
         if addresses(unit.operation, unit.seeds[0].draft):
             names += [VALID, BOUNDARY, NEGATIVE, OBSERVED]
-        return [*names, COMPARED_VALUES] if unit.operands else names
+        return names + [COMPARED_VALUES] * bool(unit.operands) + [WRITTEN] * bool(unit.written)
 
     def play(self, unit: Unit, strategy: str) -> None:
         seed = self._seed(unit)
+        if strategy == WRITTEN:
+            seed, strategy = self._rng.choice(unit.written), self._rng.choice((BOUNDARY, NEGATIVE))
         if strategy == SEQUENCE:
             self._sequencer.walk(
                 seed if not seed.draft.is_hostile or seed.accepted else unit.base or seed
@@ -63,9 +66,10 @@ class Strategies:
             pool = list(unit.operands) if name == COMPARED_VALUES else choices
             draft = self._changes[name](seed, draft, self._rng.choice(pool))
         stage = Stage.of(self._session, seed)
-        sent = stage.attempt(draft)
-        if sent and (sent.seed or self._rng.random() < 0.3):
-            self._aftermath.follow(unit, draft, sent, stage.scene, deep=self._rng.random() < 0.3)
+        if self._rng.random() < 0.3:
+            self._aftermath.attempt(stage, draft, deep=self._rng.random() < 0.3)
+        else:
+            stage.attempt(draft)
 
     def _seed(self, unit: Unit) -> Seed:
         weights = [
@@ -81,15 +85,14 @@ class Strategies:
         if is_optional and len(address) > 1 and self._rng.random() < 0.15:
             return draft.put(address, MISSING)
         value = Drafter(self._session, operation).value_at(address, varied=True)
-        return draft.put(address, value, COMPARED)
+        return draft.put(address, value, ORDINARY)
 
     def _hostile(self, seed: Seed, draft: Draft, address: Address, *, boundary: bool) -> Draft:
-        shape = shape_at(seed.unit.operation, address)
-        values = hostile_values(shape, draft.get(address), draft.is_textual(address))
+        values = field_values(self._session, seed.unit, draft, address)
         chosen = self._rng.choice([v for v in values if v.boundary == boundary] or values)
         if chosen.value is MISSING and address[0] == "path":
             return draft
-        return draft.put(address, chosen.value, chosen.cause or COMPARED)
+        return draft.put(address, chosen.value, chosen.cause or ORDINARY)
 
     def _boundary(self, seed: Seed, draft: Draft, address: Address) -> Draft:
         text = lookup(seed.sent, address)
@@ -116,9 +119,9 @@ class Strategies:
             twin = Want(other.noun, other.attribute, True) if isinstance(other, Want) else other
             return draft.put(address, twin, "the same value twice")
         if roll < 0.5:
-            return draft.put(address, self._rng.choice(wants).attribute, COMPARED)
+            return draft.put(address, self._rng.choice(wants).attribute, ORDINARY)
         alike = [want for want in wants if want.attribute == name_of(address)]
-        return draft.put(address, self._rng.choice(alike or wants), COMPARED)
+        return draft.put(address, self._rng.choice(alike or wants), ORDINARY)
 
     def _compared(self, seed: Seed, draft: Draft, address: Address) -> Draft:
         return draft.put(address, self._rng.choice(seed.unit.operands[address]), COMPARED)

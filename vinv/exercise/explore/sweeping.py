@@ -7,20 +7,21 @@ from itertools import islice
 from vinv.exercise.catalog import Operation
 from vinv.exercise.catalog.shape import Shape
 from vinv.exercise.explore.aftermath import Aftermath
-from vinv.exercise.explore.drafting import Drafter, shape_at
+from vinv.exercise.explore.drafting import Drafter, is_door, shape_at
 from vinv.exercise.explore.nouns import NAMES, noun_of, split_name
 from vinv.exercise.explore.session import Scene, Session
 from vinv.exercise.explore.stage import Stage
 from vinv.exercise.explore.unit import Seed, Task, Unit
 from vinv.exercise.inputs import hostile
 from vinv.exercise.inputs.draft import (
-    COMPARED,
     MISSING,
+    ORDINARY,
     Address,
     Draft,
     Fresh,
     Tree,
     Want,
+    as_number,
     fields,
     is_branch,
     name_of,
@@ -44,6 +45,19 @@ def addresses(operation: Operation, draft: Draft) -> list[Address]:
     has_members = draft.encoding not in ("none", "raw")
     found += [a for a in declared_addresses(operation) if a[0] != "body" or has_members]
     return list(dict.fromkeys(found))[:MAX_FIELDS]
+
+
+def field_values(session: Session, unit: Unit, draft: Draft, address: Address) -> list[Hostile]:
+    """Hostile values for a field, and for an id the other resources that were there already."""
+    values = hostile_values(shape_at(unit.operation, address), draft, address)
+    current = draft.get(address)
+    if session.is_made(current):
+        # A small id would hit whatever earlier requests left, which makes for a long case.
+        values = [v for v in values if not 0 < (as_number(v.value) or 0) < 10_000]
+    others: list[Tree] = session.pool.found_values(current) if isinstance(current, Want) else []
+    if address[0] == "path" and isinstance(current, int | Want) and not session.is_made(current):
+        others += [number for number in (1, 2, 3, 4) if number not in others]
+    return values + [Hostile(other, "", index < 4, True) for index, other in enumerate(others)]
 
 
 def declared_addresses(operation: Operation) -> list[Address]:
@@ -77,8 +91,8 @@ class Sweeper:
         With `again`, fields that were swept from another seed may be swept from this one too.
         """
         unit, draft = seed.unit, seed.draft
-        if draft.is_hostile and not (seed.accepted and unit.base):
-            draft = (unit.base or seed).draft
+        if draft.is_hostile and unit.base and not seed.accepted:
+            seed, draft, again = unit.base, unit.base.draft, False
         works = seed.accepted and not draft.is_hostile
         everything = addresses(unit.operation, draft)
         new = [
@@ -96,7 +110,7 @@ class Sweeper:
             later += address[0] == "headers"
             unit.plan(later + 1, self._sweep(seed, draft, address, first=True))
             unit.plan(later + 2, self._sweep(seed, draft, address, first=False))
-        if (unit, (), works) not in self._swept and not draft.is_hostile:
+        if not {(unit, (), True), (unit, (), works)} & self._swept and not draft.is_hostile:
             self._swept.add((unit, (), works))
             unit.plan(delay + 1, self._whole_request(seed))
         elif (
@@ -115,10 +129,6 @@ class Sweeper:
                     tier = 2 if len(old) < 12 else 3
                     seed.unit.plan(tier, self._sweep(seed, seed.draft, address, first=True))
 
-    def _try(self, stage: Stage, unit: Unit, draft: Draft, *, deep: bool) -> None:
-        sent = stage.attempt(draft)
-        self._aftermath.follow(unit, draft, sent, stage.scene, deep=deep)
-
     def _volley(self, seed: Seed, draft: Draft, targets: list[Address]) -> Task:
         """The same value in many query keys at once, which matters most on slow pages."""
         stage = Stage.of(self._session, seed)
@@ -135,14 +145,15 @@ class Sweeper:
         if absent:
             draft = self._with_field(unit, draft, address)
             if first:
-                self._try(stage, unit, draft, deep=False)
-                yield
-        shape, current = shape_at(unit.operation, address), draft.get(address)
-        for value in hostile_values(shape, current, draft.is_textual(address)):
+                self._aftermath.attempt(stage, draft, deep=False)
+        current = draft.get(address)
+        for value in field_values(self._session, unit, draft, address):
             needless = value.value is MISSING and (absent or address[0] == "path")
             if value.first == first and not needless and value.value is not current:
-                varied = draft.put(address, value.value, value.cause or COMPARED)
-                self._try(stage, unit, varied, deep=first or not isinstance(value.value, str))
+                varied = draft.put(address, value.value, value.cause or ORDINARY)
+                self._aftermath.attempt(
+                    stage, varied, deep=first or not isinstance(value.value, str)
+                )
                 yield
 
     def _with_field(self, unit: Unit, draft: Draft, address: Address) -> Draft:
@@ -151,7 +162,7 @@ class Sweeper:
         for length in range(2, len(address) + 1):
             held = draft.get(address[:length])
             if held is MISSING or (length < len(address) and not is_branch(held)):
-                draft = draft.put(address[:length], drafter.value_at(address[:length]), COMPARED)
+                draft = draft.put(address[:length], drafter.value_at(address[:length]), ORDINARY)
         return draft
 
     def _whole_request(self, seed: Seed) -> Task:
@@ -159,19 +170,19 @@ class Sweeper:
         if unit.operation.writes and seed.accepted:
             yield from self._duplicates(seed)
         for varied in self._other_requests(seed):
-            self._try(stage, unit, varied, deep=False)
+            self._aftermath.attempt(stage, varied, deep=False)
             yield
         for identity in self._session.bench.runner.identities:
-            if identity != draft.identity:
+            if identity != draft.identity and not is_door(unit.operation):
                 yield from self._as_another(seed, identity)
 
     def _other_requests(self, seed: Seed) -> Iterable[Draft]:
         operation, draft = seed.unit.operation, seed.draft
         drafter = Drafter(self._session, operation)
         if seed.comparisons and TRIAL_KEY not in operation.query.properties:
-            yield draft.put(("query", TRIAL_KEY), "value", COMPARED)
+            yield draft.put(("query", TRIAL_KEY), "value", ORDINARY)
             if isinstance(draft.get(("body",)), dict) and draft.get(("body", TRIAL_KEY)) is MISSING:
-                yield draft.put(("body", TRIAL_KEY), "value", COMPARED)
+                yield draft.put(("body", TRIAL_KEY), "value", ORDINARY)
         if len(operation.query.properties) > 1:
             yield draft.put(("query",), drafter.maker().make(operation.query, ""))
         if operation.writes and draft.encoding != "none":

@@ -58,6 +58,7 @@ class Seed:
 @dataclass(eq=False)
 class Unit:
     operation: Operation
+    twin: "Unit | None" = None  # the same path and handler under another method
     calls: int = 0
     spent: float = 0.0  # seconds, with the resets and logins that it made necessary
     latencies: deque[float] = field(default_factory=lambda: deque(maxlen=101))
@@ -69,6 +70,8 @@ class Unit:
     absent: bool = False  # its method or path was a guess, and a wrong one
     redirects: bool = False  # it answers a good write with a redirect, so a 200 is a refusal
     serves_pages: bool = False
+    last_answer: int = 0  # its hash
+    unchanged: int = 0  # how many answers running have been the same
     chronic: bool = False  # its plain request has begun to fail even in a reset world
     admitted: set[str] = field(default_factory=set)  # the identities that it has accepted
     strikes: int = 0
@@ -76,7 +79,9 @@ class Unit:
 
     base: Seed | None = None  # the plain request that succeeds
     seeds: list[Seed] = field(default_factory=list)
+    written: list[Seed] = field(default_factory=list)  # those from the user's scenarios
     features: set[Hashable] = field(default_factory=set)
+    filled: set[Address] = field(default_factory=set)  # fields that have had a value of their own
     agenda: list[deque[Task]] = field(default_factory=lambda: [deque() for _ in range(TIERS)])
     operands: dict[Address, list[Tree]] = field(default_factory=dict)
     toxic: set[tuple[Address, str]] = field(default_factory=set)  # causes not to send again
@@ -98,6 +103,14 @@ class Unit:
     def tier(self) -> int | None:
         """Of the most urgent planned work."""
         return next((tier for tier, tasks in enumerate(self.agenda) if tasks), None)
+
+    @property
+    def repeats_twin(self) -> bool:
+        """Whether the handler seems not to care which method it is called with."""
+        mine, other = self.base, self.twin and self.twin.base
+        if not mine or not other or self.operation.body.properties:
+            return False
+        return mine.reach == other.reach and mine.sent["query"] == other.sent["query"]
 
     def plan(self, tier: int, task: Task) -> None:
         self.agenda[min(tier, TIERS - 1)].append(task)

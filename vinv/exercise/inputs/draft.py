@@ -10,7 +10,9 @@ Tree: TypeAlias = Any  # JSON whose leaves may also be `Fresh`, `Want` or `Own`
 Address: TypeAlias = tuple[str | int, ...]  # begins with path, query, headers or body
 
 MISSING: Final = object()  # put at an address, it removes what is there
-COMPARED = "a value that the code compares with"  # the one cause that is not hostile
+# The two causes that are not hostile.
+COMPARED = "a value that the code compares with"
+ORDINARY = "an ordinary value"
 _MARKERS = (FILE, FROM_IDENTITY, FROM_STEP)
 _MAX_WALKED_ITEMS = 3
 
@@ -71,7 +73,7 @@ class Draft:
 
     @property
     def is_hostile(self) -> bool:
-        return any(cause.label != COMPARED for cause in self.causes)
+        return any(cause.label not in (COMPARED, ORDINARY) for cause in self.causes)
 
     def get(self, address: Address) -> Tree:
         return lookup(self.parts, address)

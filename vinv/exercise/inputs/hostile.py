@@ -31,6 +31,11 @@ ODD_DATE = "an unusual date"
 ODD_FILE = "an unusual file"
 
 
+# By how often each broke the real apps that were studied. A short budget reaches only the first.
+_FRUITFUL = (NULL, NOT_A_NUMBER, HUGE_INTEGER, UNKNOWN_ID, UNBALANCED, NUL_BYTE, LONG_TEXT)
+_RANKS = {cause: rank for rank, cause in enumerate((*_FRUITFUL, SURROGATE, "zero", MISSING_KEY))}
+
+
 @dataclass(frozen=True)
 class Hostile:
     value: Tree
@@ -51,8 +56,10 @@ _NUMBERS = [
     *_boundary(HUGE_INTEGER, BIG, 2**31, 2**63 - 1, -BIG, 10**400, first=2),
     *_boundary("zero", 0, first=1),
     *_boundary(NEGATIVE, -1, -1000, first=1),
-    *_boundary(ODD_NUMBER, 1, 100, 999, 0.5, 1e308, 1e-9),
-    *_negative(NOT_A_NUMBER, "abc", "", "\u00b2", first=1),
+    *_boundary("", 1, 100, 999),
+    *_boundary(ODD_NUMBER, 0.5, 1e308, 1e-9),
+    *_negative(NOT_A_NUMBER, "abc", "\u00b2", first=1),
+    *_negative(EMPTY, ""),
 ]
 _TEXTS = [
     *_boundary(UNBALANCED, "'\"([{", '"', "'", "[", "(", "{", "\\", "<a", "{0}{x}", "%s%", first=1),
@@ -97,20 +104,25 @@ def flavour(shape: Shape, current: Tree) -> str:
     return "array" if isinstance(current, list) else "any"
 
 
-def hostile_values(shape: Shape, current: Tree, textual: bool) -> list[Hostile]:
-    """For one field, whose valid value is `current`. A `textual` field has no JSON types."""
+def hostile_values(shape: Shape, draft: Draft, address: Address) -> list[Hostile]:
+    """For one field of a draft that holds a valid value there."""
+    current, textual, in_body = draft.get(address), draft.is_textual(address), address[0] == "body"
     kind = flavour(shape, current)
     found = [*_negative(MISSING_KEY, MISSING, first=1), *_declared_limits(shape)]
     if isinstance(current, Want | Own):
         unknown = ("00000000-0000-4000-8000-000000000000", "unknown")
-        found += _boundary(UNKNOWN_ID, 987654, *unknown, first=1 if kind == "number" else 3)
+        found += _boundary(UNKNOWN_ID, 98765, *unknown, first=1 if kind == "number" else 3)
     if kind == "file":
-        return found + _FILES
+        return _FILES + found
     if kind in ("number", "any"):
-        found += _NUMBERS
+        # A body field that takes made-up text holds text; a query may just ignore what it gets.
+        is_text = kind == "any" and isinstance(current, Fresh) and in_body
+        found += [replace(hostile, first=False) for hostile in _NUMBERS] if is_text else _NUMBERS
         found += _negative(
             ODD_NUMBER, *(("nan", "inf") if textual else (math.nan, math.inf, "nan"))
         )
+    if kind == "any" and isinstance(current, Fresh):
+        found += _boundary("", 5, DATE, first=1 if in_body else 2)  # its name was no guide
     if kind in ("string", "any"):
         found += _text_values(shape, current, textual, typed=kind == "string")
     if kind == "boolean":
@@ -120,7 +132,8 @@ def hostile_values(shape: Shape, current: Tree, textual: bool) -> list[Hostile]:
     if kind == "object":
         found += _boundary(EMPTY, {}, first=1) + _negative(WRONG_TYPE, "abc", [], 1, first=2)
         found += _boundary(ODD_TEXT, {"": None}, {"a": {"b": [1]}}, {"a\x00\ud800": "a\x00\ud800"})
-    return found if textual else found + _JSON_ONLY
+    found += [] if textual else _JSON_ONLY
+    return sorted(found, key=lambda hostile: _RANKS.get(hostile.cause, len(_RANKS)))
 
 
 def _text_values(shape: Shape, current: Tree, textual: bool, typed: bool) -> list[Hostile]:

@@ -68,7 +68,7 @@ _NUMBER_BY_WORD = {
     word: number
     for words, number in {
         "id ids pk page version": 1,
-        "offset skip delay sleep wait duration timeout seconds": 0,
+        "offset skip": 0,
         "n count quantity qty number num rating score priority level index position month": 2,
         "limit size amount price cost total age weight width height stock days balance": 10,
         "capacity percent lat lon lng latitude longitude seats": 10,
@@ -76,6 +76,7 @@ _NUMBER_BY_WORD = {
     }.items()
     for word in words.split()
 }
+_PAUSE_WORDS = {"delay", "sleep", "wait", "duration", "timeout", "pause", "latency"}
 _FLAG_WORDS = {"is", "has", "enabled", "active", "activated", "done", "completed", "published"}
 _LIST_WORDS = {"ids", "tags", "items", "lines", "labels"}
 
@@ -95,6 +96,10 @@ UPLOADS = (
     upload("note.txt", "text\n", "text/plain"),
     upload("data.json", '[{"name": "first"}]', "application/json"),
 )
+
+
+def is_pause(name: str) -> bool:
+    return not _PAUSE_WORDS.isdisjoint(words_of(name))
 
 
 def guess_kind(name: str) -> Kind:
@@ -149,6 +154,8 @@ class ValueMaker:
             return self._array(shape, name, within)
         if (known := self._known(name, shape)) is not MISSING:
             return known
+        if is_pause(name) and shape.kind in ("any", "integer", "number") and not self._varied:
+            return max(0, shape.minimum or 0)
         if shape.examples and (not self._varied or self._rng.random() < 0.3):
             return self._pick(shape.examples)
         return self._scalar(kind, shape, name)

@@ -53,10 +53,17 @@ def _numbers(steps: Iterable[Step]) -> Iterator[float]:
                 yield abs(number)
 
 
+def is_cut_short(reply: Reply) -> bool:
+    """The handler ran and raised nothing, yet its answer broke off."""
+    if reply.outcome != "dropped" or not (reply.feedback and reply.feedback.handler_ran):
+        return False
+    return reply.status >= 200 and not is_blocked(reply)  # a lower status was asked for
+
+
 def is_hang(steps: Iterable[Step], reply: Reply, usual: Iterable[Step] = ()) -> bool:
     """`usual` are requests that did answer: numbers that they hold too cannot be the reason."""
-    if reply.outcome != "timeout":
-        return False
+    if reply.outcome != "timeout" or reply.feedback is not None:
+        return False  # with feedback the handler is done, as after a 1xx status
     numbers = set(_numbers(steps)) - set(_numbers(usual))
     asleep = reply.stack is None or reply.stack.sleeping  # with no stack, it cannot be ruled out
     return not any(number >= (2 if asleep else ASKED_SIZE) for number in numbers)
@@ -76,7 +83,7 @@ def is_routed_to(operation: Operation, reply: Reply) -> bool:
     if not chosen or not operation.handler_name or not operation.parameters:
         return True
     own = (operation.handler_name, operation.handler.symbol if operation.handler else "")
-    return any(name and (chosen.startswith(name) or name.startswith(chosen)) for name in own)
+    return any(f"{chosen}.".startswith(f"{name}.") or name.startswith(f"{chosen}.") for name in own)
 
 
 def explain_refusal(operation: Operation, step: Step, reply: Reply) -> str:

@@ -7,7 +7,13 @@ from msgspec.structs import replace
 
 from vinv.exercise.catalog import Catalog, Operation
 from vinv.exercise.judge.contract import Contracts
-from vinv.exercise.judge.rules import is_hang, is_routed_to, is_server_error, real_fault
+from vinv.exercise.judge.rules import (
+    is_cut_short,
+    is_hang,
+    is_routed_to,
+    is_server_error,
+    real_fault,
+)
 from vinv.exercise.judge.source import Source
 from vinv.exercise.wire import Reply
 from vinv.messages.case import Step
@@ -41,7 +47,7 @@ class Judge:
             return self._server_error(self._routed(operation, reply), reply)
         if reply.outcome == "dropped" and (died or reply.feedback is None):
             return self._crash(operation, reply, died)
-        if reply.outcome == "dropped" and reply.feedback and reply.feedback.handler_ran:
+        if is_cut_short(reply):
             return self._finding("server-error", operation, reply, reply.detail, ("dropped",))
         if is_hang(steps, reply, usual):
             frames = reply.stack.frames if reply.stack else ()
