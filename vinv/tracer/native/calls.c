@@ -54,10 +54,10 @@ static Call *call_of(Site *site, PyObject *position) {
     return Py_TYPE(position) == CallType && call->record.symbol == site->symbol ? call : NULL;
 }
 
-static PyObject *get_position(void) { return PyObject_CallNoArgs(shared.get_position); }
+static PyObject *get_position(void) { return shared.get(shared.now, NULL, 0); }
 
 static int set_position(PyObject *position) {
-    PyObject *token = PyObject_CallFunctionObjArgs(shared.set_position, position, NULL);
+    PyObject *token = shared.set(shared.now, position);
     Py_XDECREF(token);
     return token ? 0 : forgive();
 }
@@ -174,7 +174,7 @@ static PyObject *call_exit(Call *self, PyObject *const *arguments, Py_ssize_t co
 }
 
 static PyMethodDef call_methods[] = {
-    {"__enter__", call_enter, METH_NOARGS},
+    {"__enter__", call_enter, METH_NOARGS | METH_STATIC},
     {"__exit__", FAST(call_exit), METH_FASTCALL},
     {NULL},
 };

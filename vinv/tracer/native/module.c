@@ -11,9 +11,19 @@ int forgive(void) {
     return 0;
 }
 
+/* The C function behind a method, if it is called in the way that we expect. */
+static PyCFunction function_of(PyObject *owner, const char *name, int flags) {
+    PyObject *method = PyObject_GetAttrString(owner, name);
+    if (!method) return NULL;
+    int expected = PyCFunction_GetFlags(method) == flags;
+    PyCFunction function = expected ? PyCFunction_GetFunction(method) : NULL;
+    Py_DECREF(method);
+    if (!function) PyErr_Format(PyExc_ImportError, "ContextVar.%s has changed", name);
+    return function;
+}
+
 static PyObject *configure(PyObject *module, PyObject *arguments) {
-    PyObject *now;
-    if (!PyArg_ParseTuple(arguments, "OOOO!OO", &now, &shared.outside, &shared.hidden,
+    if (!PyArg_ParseTuple(arguments, "OOOO!OO", &shared.now, &shared.outside, &shared.hidden,
                           &PyDict_Type, &shared.type_ids, &shared.hash_key, &shared.hooks))
         return NULL;
     Py_INCREF(arguments);
@@ -21,15 +31,25 @@ static PyObject *configure(PyObject *module, PyObject *arguments) {
     if (!imp) return NULL;
     shared.keyed_hash = PyObject_GetAttrString(imp, "source_hash");
     Py_DECREF(imp);
-    if (!shared.keyed_hash || !(shared.get_position = PyObject_GetAttrString(now, "get")) ||
-        !(shared.set_position = PyObject_GetAttrString(now, "set")))
-        return NULL;
-    return Py_NewRef(Py_None);
+    return shared.keyed_hash ? Py_NewRef(Py_None) : NULL;
+}
+
+static int find_variable_methods(void) {
+    PyObject *contextvars = PyImport_ImportModule("_contextvars");
+    if (!contextvars) return -1;
+    PyObject *sample = PyObject_CallMethod(contextvars, "ContextVar", "s", "");
+    Py_DECREF(contextvars);
+    if (!sample) return -1;
+    shared.set = function_of(sample, "set", METH_O);
+    shared.get = shared.set ? (void *)function_of(sample, "get", METH_FASTCALL) : NULL;
+    Py_DECREF(sample);
+    return shared.get ? 0 : -1;
 }
 
 static PyMethodDef functions[] = {
     {"configure", configure, METH_VARARGS, NULL},
     {"append", segment_append, METH_O, NULL},
+    {"encode_event", segment_encode_event, METH_VARARGS, NULL},
     {"attach", segment_attach, METH_VARARGS, NULL},
     {"detach", segment_detach, METH_NOARGS, NULL},
     {"room", segment_room, METH_NOARGS, NULL},
@@ -41,6 +61,6 @@ static struct PyModuleDef definition = {
 
 PyMODINIT_FUNC PyInit__native(void) {
     PyObject *module = PyModule_Create(&definition);
-    if (module && add_types(module) < 0) Py_CLEAR(module);
+    if (module && (find_variable_methods() < 0 || add_types(module) < 0)) Py_CLEAR(module);
     return module;
 }

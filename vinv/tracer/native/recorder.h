@@ -7,7 +7,7 @@
 
 /* The spool's format, as `_vinv_probe/layout.py` defines it. */
 enum { ARGUMENTS = 6, RESULT = ARGUMENTS };
-enum { RETURNED = 1 };
+enum { RETURNED = 1, EVENT = 4, CONTINUED = 5 };
 enum { ABSENT, NONE, BOOL, INT, BIG_INT, FLOAT, STR, BYTES, SIZED, OBJECT, REDACTED, ERROR };
 
 typedef struct {
@@ -30,8 +30,10 @@ typedef struct {
 
 /* What `configure` was given. All of it lives as long as the process. */
 typedef struct {
-    PyObject *get_position, *set_position, *outside, *hidden, *type_ids, *hash_key, *hooks;
-    PyObject *keyed_hash;
+    PyObject *now, *outside, *hidden, *type_ids, *hash_key, *hooks, *keyed_hash;
+    /* `ContextVar.get` and `.set`, which the limited API offers only as methods. */
+    PyObject *(*get)(PyObject *variable, PyObject *const *arguments, Py_ssize_t count);
+    PyCFunction set;
 } Shared;
 
 extern Shared shared;
@@ -45,6 +47,7 @@ int forgive(void);
 /* segment.c */
 int append_bytes(const void *data, size_t size);
 PyObject *segment_append(PyObject *module, PyObject *bytes);
+PyObject *segment_encode_event(PyObject *module, PyObject *arguments);
 PyObject *segment_attach(PyObject *module, PyObject *arguments);
 PyObject *segment_detach(PyObject *module, PyObject *unused);
 PyObject *segment_room(PyObject *module, PyObject *unused);

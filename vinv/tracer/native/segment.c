@@ -35,6 +35,33 @@ PyObject *segment_append(PyObject *module, PyObject *bytes) {
     return written < 0 ? NULL : PyBool_FromLong(written);
 }
 
+/* encode_event(text: bytes, ids: list[int]) -> bytes, in whole slots. */
+PyObject *segment_encode_event(PyObject *module, PyObject *arguments) {
+    const char *text;
+    Py_ssize_t text_size;
+    PyObject *ids;
+    if (!PyArg_ParseTuple(arguments, "y#O!", &text, &text_size, &PyList_Type, &ids)) return NULL;
+    uint32_t sizes[2] = {(uint32_t)text_size, (uint32_t)(PyList_Size(ids) * sizeof(int64_t))};
+    size_t chunk = sizeof(Record) - 1;
+    size_t slots = (sizeof sizes + sizes[0] + sizes[1] + chunk - 1) / chunk;
+    PyObject *encoded = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)(slots * sizeof(Record)));
+    if (!encoded) return NULL;
+
+    /* Laid out in one piece first, then spread from the end to make way for each slot's kind. */
+    char *data = memset(PyBytes_AsString(encoded), 0, slots * sizeof(Record));
+    memcpy(data, sizes, sizeof sizes);
+    memcpy(data + sizeof sizes, text, sizes[0]);
+    for (size_t index = 0; index < sizes[1] / sizeof(int64_t); index++) {
+        int64_t id = PyLong_AsLongLong(PyList_GetItem(ids, (Py_ssize_t)index));
+        memcpy(data + sizeof sizes + sizes[0] + index * sizeof id, &id, sizeof id);
+    }
+    for (size_t slot = slots; slot--;) {
+        memmove(data + slot * sizeof(Record) + 1, data + slot * chunk, chunk);
+        data[slot * sizeof(Record)] = slot ? CONTINUED : EVENT;
+    }
+    return encoded;
+}
+
 static void switch_to(Header *next, size_t size) {
     if (header != &detached) munmap(header, capacity);
     header = next;

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { LONGEST_HASHED = 4096 };
+enum { LONGEST_HASHED = 4096, RECENT_TEXTS = 256 };
 
 static int64_t pair(Py_ssize_t high, uint32_t low) {
     return (int64_t)(high & 0x7FFFFFFF) << 32 | low;
@@ -28,21 +28,38 @@ static int summarise_int(PyObject *value, Scope *scope, int64_t *bits) {
     return BIG_INT;
 }
 
+static int keyed_hash(PyObject *value, int tag, uint32_t *hash) {
+    PyObject *data =
+        tag == STR ? PyUnicode_AsEncodedString(value, NULL, "surrogatepass") : Py_NewRef(value);
+    if (!data) return -1;
+    PyObject *digest = PyObject_CallFunctionObjArgs(shared.keyed_hash, shared.hash_key, data, NULL);
+    Py_DECREF(data);
+    if (!digest) return -1;
+    memcpy(hash, PyBytes_AsString(digest), sizeof *hash);
+    Py_DECREF(digest);
+    return tag;
+}
+
 static int summarise_text(PyObject *value, int tag, int64_t *bits) {
+    /* One string is usually handed down through several calls, and remembers Python's own hash. */
+    static struct {
+        Py_hash_t plain;
+        uint32_t keyed;
+    } recent[RECENT_TEXTS];
+
     Py_ssize_t size = tag == STR ? PyUnicode_GetLength(value) : PyBytes_Size(value);
-    uint32_t low = 0;
-    if (size <= LONGEST_HASHED) {
-        PyObject *data = tag == STR ? PyUnicode_AsEncodedString(value, NULL, "surrogatepass")
-                                    : Py_NewRef(value);
-        if (!data) return -1;
-        PyObject *digest =
-            PyObject_CallFunctionObjArgs(shared.keyed_hash, shared.hash_key, data, NULL);
-        Py_DECREF(data);
-        if (!digest) return -1;
-        memcpy(&low, PyBytes_AsString(digest), sizeof low);
-        Py_DECREF(digest);
+    uint32_t hash = 0;
+    if (size && size <= LONGEST_HASHED) {
+        Py_hash_t plain = PyObject_Hash(value) ^ tag;
+        size_t at = (size_t)plain % RECENT_TEXTS;
+        if (recent[at].plain != plain) {
+            if (keyed_hash(value, tag, &hash) < 0) return -1;
+            recent[at].plain = plain;
+            recent[at].keyed = hash;
+        }
+        hash = recent[at].keyed;
     }
-    *bits = pair(size, low);
+    *bits = pair(size, hash);
     return tag;
 }
 

@@ -46,7 +46,7 @@ def _follow_greenlets(greenlet: Any) -> None:
         found = vars(current).get(_ORIGIN)
         while found is None and (current := current.parent) is not None:
             found = (current.gr_context or {}).get(now)
-        return None if found is recorder.UNKNOWN else found
+        return None if found is recorder.UNKNOWN or found is recorder.OUTSIDE else found
 
     recorder.origins.insert(0, origin)
 

@@ -79,7 +79,7 @@ def _refusal(host: str, port: object) -> str:
     destination = f"{host}:{port}" if port else host
     run = runs.current()
     if run and destination not in run.blocked and len(run.blocked) < _MOST_DESTINATIONS:
-        run.blocked.append(destination)
+        run.blocked += (destination,)
     return f"{_REASON} to {destination}"
 
 

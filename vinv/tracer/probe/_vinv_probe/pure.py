@@ -9,6 +9,7 @@ import itertools
 import struct
 import sys
 from _imp import source_hash  # SipHash under a 64-bit key
+from array import array
 from collections.abc import Callable
 from contextvars import ContextVar
 from mmap import mmap
@@ -22,7 +23,12 @@ from .segments import clock
 T = TypeVar("T")
 
 _LONGEST_HASHED = 4096
-_NO_ARGUMENTS = [0] * layout.ARGUMENTS
+_RECENT_TEXTS = 256
+_LENGTH_BITS = 0x7FFFFFFF << 32
+_PADDING = {2 * n: (0, 0) * (layout.ARGUMENTS - n) for n in range(layout.ARGUMENTS + 1)}
+_NO_RESULT = (NONE, 0)
+_CHUNK = layout.SLOT - 1
+_EVENT, _CONTINUED = bytes([layout.EVENT]), bytes([layout.CONTINUED])
 _pack = layout.CALL.pack
 _double, _signed = struct.Struct("=d").pack, struct.Struct("=q").unpack
 _first_word = struct.Struct("=I").unpack_from
@@ -36,6 +42,7 @@ _hash_key: int
 _hooks: Any
 _view: memoryview
 _header: memoryview
+_recent_texts: dict[int | None, tuple[int, int]] = {}
 _allocated: Callable[[], tuple[int, int]] | None = None
 
 
@@ -81,6 +88,14 @@ def room() -> int:
     return len(_view) - _header[COMMITTED]
 
 
+def encode_event(text: bytes, ids: list[int]) -> bytes:
+    data = layout.EVENT_SIZES.pack(len(text), 8 * len(ids)) + text + array("q", ids).tobytes()
+    data += bytes(-len(data) % _CHUNK)
+    if len(data) == _CHUNK:
+        return _EVENT + data
+    return _EVENT + _CONTINUED.join([data[at : at + _CHUNK] for at in range(0, len(data), _CHUNK)])
+
+
 def _append(record: bytes) -> bool:
     size = len(record)
     while True:
@@ -112,12 +127,10 @@ def _summarise(value: Any, scope: "Scope") -> tuple[int, int]:
         if -0x8000000000000000 <= value <= 0x7FFFFFFFFFFFFFFF:
             return INT, value
         return layout.BIG_INT, value.bit_length() if value > 0 else -value.bit_length()
-    if kind is str or kind is bytes:
-        size, digest = len(value), 0
-        if size <= _LONGEST_HASHED:
-            data = value.encode("utf-8", "surrogatepass") if kind is str else value
-            digest = _first_word(source_hash(_hash_key, data))[0]
-        return layout.STR if kind is str else layout.BYTES, (size & 0x7FFFFFFF) << 32 | digest
+    if kind is str:
+        # One string is usually handed down through several calls, and remembers Python's own hash.
+        plain = hash(value) if len(value) <= _LONGEST_HASHED else None
+        return _recent_texts.get(plain) or _summarise_text(value, plain)
     if value is None:
         return NONE, 0
     if kind is bool:
@@ -126,10 +139,26 @@ def _summarise(value: Any, scope: "Scope") -> tuple[int, int]:
         return layout.FLOAT, _signed(_double(value))[0]
     if value is _hidden:
         return REDACTED, 0
+    if kind is bytes:
+        return layout.BYTES, len(value) << 32 & _LENGTH_BITS | _keyed_hash(value, len(value))
     type_id = _type_ids.get(id(kind)) or _hooks.name_type(kind)
     if kind is dict or kind is list or kind is tuple or kind is set or kind is frozenset:
-        return layout.SIZED, (len(value) & 0x7FFFFFFF) << 32 | type_id
+        return layout.SIZED, len(value) << 32 & _LENGTH_BITS | type_id
     return layout.OBJECT, type_id
+
+
+def _summarise_text(text: str, plain_hash: int | None) -> tuple[int, int]:
+    data = text[:_LONGEST_HASHED].encode("utf-8", "surrogatepass")
+    summary = layout.STR, len(text) << 32 & _LENGTH_BITS | _keyed_hash(data, len(text))
+    if plain_hash is not None:
+        if len(_recent_texts) >= _RECENT_TEXTS:
+            _recent_texts.clear()
+        _recent_texts[plain_hash] = summary
+    return summary
+
+
+def _keyed_hash(data: bytes, length: int) -> int:
+    return _first_word(source_hash(_hash_key, data))[0] if 0 < length <= _LONGEST_HASHED else 0
 
 
 class Scope:
@@ -150,47 +179,39 @@ class Scope:
 
 
 class Call:
-    __slots__ = (
-        *("allocated", "caller", "hits", "id", "outer", "parent", "result"),
-        *("scope", "start", "suspends", "symbol", "tags", "values"),
-    )
-    allocated: int
-    caller: int
+    __slots__ = ("begun", "hits", "id", "outer", "result", "scope", "symbol")
+    begun: tuple[int, int, bool, tuple[int, ...], int, int]  # as `__exit__` unpacks it
     hits: dict[int, int]
     id: int
     outer: "Call | Scope | None"  # the position to go back to; None while it is not running
-    parent: int
     result: tuple[int, int]
     scope: Scope
-    start: int
-    suspends: bool
     symbol: int
-    tags: list[int]
-    values: list[int]
 
     __enter__ = tuple  # does nothing, without the cost of a Python frame
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
         try:
-            duration = clock() - self.start
-            allocated = 0
+            parent, caller, suspends, arguments, allocated, start = self.begun
+            duration = clock() - start
             if _allocated is not None:
-                allocated = max(-(1 << 31), min(_allocated()[0] - self.allocated, (1 << 31) - 1))
+                allocated = max(-(1 << 31), min(_allocated()[0] - allocated, (1 << 31) - 1))
             outer, self.outer = self.outer, None
             # The collector may close a generator or coroutine in somebody else's context.
-            if outer is not None and (not self.suspends or _now.get() is self):
+            if outer is not None and (not suspends or _now.get() is self):
                 _now.set(outer)
             scope, outcome = self.scope, RETURNED
             tag, value = self.result
             if error is not None:
                 tag = layout.ERROR
                 outcome, value = _hooks.note_error(self, error, traceback)
-            append(
-                _pack(
-                    *(outcome, *self.tags, tag, self.id, self.parent, scope.number, allocated),
-                    *(self.symbol, self.caller, self.start, duration, *self.values, value),
-                )
-            )
+            # Spelled out, because passing them with `*` takes as long as the rest of this method.
+            t1, v1, t2, v2, t3, v3, t4, v4, t5, v5, t6, v6 = arguments + _PADDING[len(arguments)]
+            record = _pack(
+                outcome, t1, t2, t3, t4, t5, t6, tag, self.id, parent, scope.number, allocated,
+                self.symbol, caller, start, duration, v1, v2, v3, v4, v5, v6, value,
+            )  # fmt: skip
+            append(record)
             if scope.ended:
                 _hooks.note_late_lines(scope)
         except (RecursionError, MemoryError):  # any other is from the app's signal handler
@@ -215,27 +236,22 @@ class Site:
             except RecursionError:
                 pass
             scope = _outside if outer.scope.ended else outer.scope
+        summaries: tuple[int, ...] = ()
+        try:
+            for argument in arguments:
+                summaries += _summarise(argument, scope)
+        except RecursionError:
+            pass
         call = Call()
         call.id = _next_id() & 0xFFFFFFFF
         call.symbol = self.symbol
-        call.suspends = self.suspends
         call.outer = outer
-        call.parent = outer.id
-        call.caller = outer.symbol
         call.scope = scope
         call.hits = scope.hits
-        call.result = (NONE, 0)
-        call.tags = tags = _NO_ARGUMENTS.copy()
-        call.values = values = _NO_ARGUMENTS.copy()
-        try:
-            for index, argument in enumerate(arguments):
-                tags[index], values[index] = _summarise(argument, scope)
-        except RecursionError:
-            pass
+        call.result = _NO_RESULT
         _now.set(call)
-        if _allocated is not None:
-            call.allocated = _allocated()[0]
-        call.start = clock()
+        allocated = 0 if _allocated is None else _allocated()[0]
+        call.begun = (outer.id, outer.symbol, self.suspends, summaries, allocated, clock())
         return call
 
     def result(self, value: T) -> T:

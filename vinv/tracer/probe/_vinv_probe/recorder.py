@@ -6,7 +6,6 @@ import copyreg
 import importlib
 import os
 from _weakref import ref
-from array import array
 from binascii import crc32
 from collections.abc import Iterable
 from contextvars import ContextVar
@@ -33,9 +32,7 @@ else:
 _ERRORS_PER_RUN = 16
 _ERRORS_PER_LINE = 4  # outside runs
 _RECENT_SECRETS = 256
-_CHUNK = layout.SLOT - 1
-_EVENT, _CONTINUED = bytes([layout.EVENT]), bytes([layout.CONTINUED])
-_to_json = JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
+to_json = JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 
 
 class Scope(core.Scope):
@@ -93,7 +90,8 @@ _errors_at: collections.Counter[tuple[int, int]] = collections.Counter()
 
 
 def position() -> Any:
-    return Hooks.inherit(now.get())
+    at = now.get()
+    return Hooks.inherit(at) if at is UNKNOWN else at
 
 
 def live_scope(at: Any) -> Scope:
@@ -101,9 +99,9 @@ def live_scope(at: Any) -> Scope:
     return OUTSIDE if scope.ended else scope
 
 
-def emit(event: list[object], lines: Iterable[int] = ()) -> None:
+def emit(event: list[object]) -> None:
     """Write one of `vinv.messages.tracing.Event`, given as its name and then its fields."""
-    core.append(_encode(event, lines))
+    core.append(_encode(event, ()))
 
 
 def announce(event: list[object] | None, lines: Iterable[int] = ()) -> None:
@@ -114,11 +112,8 @@ def announce(event: list[object] | None, lines: Iterable[int] = ()) -> None:
 
 
 def _encode(event: list[object] | None, lines: Iterable[int]) -> bytes:
-    text = _to_json(event).encode("utf-8", "replace") if event else b""
-    ids = array("q", lines).tobytes()
-    data = layout.EVENT_SIZES.pack(len(text), len(ids)) + text + ids
-    data += bytes(-len(data) % _CHUNK)
-    return _EVENT + _CONTINUED.join([data[at : at + _CHUNK] for at in range(0, len(data), _CHUNK)])
+    text = to_json(event).encode("utf-8", "replace") if event else b""
+    return core.encode_event(text, list(lines))
 
 
 class Hooks:
@@ -248,6 +243,7 @@ def _rebuild_site(symbol: int, suspends: bool) -> Any:
 
 
 core.configure(now, OUTSIDE, HIDDEN, _type_ids, config.hash_key, Hooks)
+now.set(OUTSIDE)
 os.register_at_fork(after_in_child=_leave_parents_spool)
 # cloudpickle and dill send a function's constants to other processes.
 copyreg.pickle(ContextVar, _pickle_variable)

@@ -1,16 +1,19 @@
 """A run is one request or one test: the unit that passes or fails."""
 
-import collections
 import contextlib
+import functools
 import itertools
 import os
 import sys
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from json.encoder import encode_basestring_ascii as _quoted
 from os import pread
 from resource import RUSAGE_SELF, getrusage
 from typing import Any
 
 from . import frames, recorder
+from .recorder import now
 from .segments import clock
 
 _EXCEPTIONS_KEPT = 64
@@ -18,28 +21,30 @@ _LONGEST_NAME = 300
 _PAGE = os.sysconf("SC_PAGE_SIZE")
 
 _next_number = itertools.count(1).__next__
+_append, _encode_event = recorder.core.append, recorder.core.encode_event
 
 
 class Run(recorder.Scope):
     """With `feedback`, it also gathers what steers the exerciser. That is never written down."""
 
+    # Most runs never change these, so they are not set one by one.
     request: Any = None  # for the web probe
     is_test = False
     lines_written = 0
+    blocked: tuple[str, ...] = ()
+    comparisons: Sequence[tuple[int, str, object, object]] = ()
+    lookups: Sequence[tuple[object, str]] = ()  # a container, and the key asked of it
+    exceptions: Sequence[BaseException] = ()
 
-    def __init__(self, name: str, feedback: bool) -> None:
-        super().__init__(_next_number() & 0xFFFFFFFF, collections.defaultdict(int))
-        self.name = name[:_LONGEST_NAME]
-        self.feedback = feedback
-        self.comparisons: list[tuple[int, str, object, object]] = []
-        self.lookups: list[tuple[object, str]] = []
-        self.exceptions: list[BaseException] = []
-        self.blocked: list[str] = []
-        self.asked: set[tuple[str, str]] = set()
+    name: str
+    start: int
+    outer: Any
+
+    def gather_feedback(self) -> None:
+        self.feedback = True
+        self.comparisons, self.lookups = [], []
         self.left_operands: dict[int, object] = {}
         self.comparison_counts: dict[int, int] = {}
-        self.start = clock()
-        self.outer = recorder.now.get()
 
     @property
     def arms(self) -> set[int]:
@@ -52,23 +57,22 @@ class Run(recorder.Scope):
 
     def note_exception(self, error: BaseException) -> None:
         if self.feedback and not any(seen is error for seen in self.exceptions):
-            self.exceptions.append(error)
-            del self.exceptions[:-_EXCEPTIONS_KEPT]
+            self.exceptions = [*self.exceptions, error][-_EXCEPTIONS_KEPT:]
 
     def leave(self) -> None:
         """Stop being current here, without ending."""
-        if recorder.now.get().scope is self:
-            recorder.now.set(self.outer)
+        if now.get().scope is self:
+            now.set(self.outer)
 
     @contextlib.contextmanager
     def resumed(self) -> Iterator[None]:
         """Be current again for a while, in any thread."""
-        before = recorder.now.get()
-        recorder.now.set(self)
+        before = now.get()
+        now.set(self)
         try:
             yield
         finally:
-            recorder.now.set(before)
+            now.set(before)
 
     def end(
         self,
@@ -83,43 +87,57 @@ class Run(recorder.Scope):
         self.leave()
         self.ended = True
         self.outer = recorder.OUTSIDE  # or each run on a connection would keep the last alive
+        lines = list(self.hits)
+        self.lines_written = len(lines)
+        # Every request pays for this, and a JSON encoder takes five times as long as a template.
+        event = (
+            f'["RunEnded",{self.number},{_quoted((name or self.name)[:_LONGEST_NAME])},'
+            f'{self.start},{duration},{"true" if failed else "false"},'
+            f'{"null" if status is None else int(status)},{_resident_bytes()},'
+            f'{"null" if error is None else self._failure(error)}]'
+        )
+        _append(_encode_event(event.encode("utf-8", "replace"), lines))
+
+    def _failure(self, error: BaseException) -> str:
         try:
-            failure = None if error is None else frames.failure(error, self)
-            lines = list(self.hits)
-            self.lines_written = len(lines)
-            name = self.name if name is None else name[:_LONGEST_NAME]
-            outcome = [bool(failed), status, _memory.resident(), failure]
-            recorder.emit(["RunEnded", self.number, name, self.start, duration, *outcome], lines)
+            return recorder.to_json(frames.failure(error, self))
         except Exception:
-            pass
+            return "null"
 
 
 def begin(name: str, feedback: bool = False) -> Run:
     """Start a run and make it current. `name` is stored as it is, so it must hold no secret."""
-    run = Run(name, feedback)
-    recorder.emit(["RunStarted", run.number, run.name, run.start])
-    recorder.now.set(run)
+    number = _next_number() & 0xFFFFFFFF
+    run = Run(number, defaultdict(int))
+    run.name = name = name[:_LONGEST_NAME]
+    run.start = start = clock()
+    run.outer = now.get()
+    if feedback:
+        run.gather_feedback()
+    _append(_encode_event(f'["RunStarted",{number},{_quoted(name)},{start}]'.encode(), []))
+    now.set(run)
     return run
 
 
 def current() -> Run | None:
-    scope = recorder.position().scope
+    scope: Run = now.get().scope
+    if scope is recorder.UNKNOWN:
+        scope = recorder.position().scope
     return scope if scope.number and not scope.ended else None
 
 
-class _Memory:
-    def __init__(self) -> None:
-        self.pid = self.fd = -1
-
-    def resident(self) -> int:
-        if sys.platform != "linux":
-            return getrusage(RUSAGE_SELF).ru_maxrss  # the peak, in bytes on macOS
-        try:
-            if self.pid != os.getpid():
-                self.pid, self.fd = os.getpid(), os.open("/proc/self/statm", os.O_RDONLY)
-            return int(pread(self.fd, 64, 0).split()[1]) * _PAGE
-        except (OSError, ValueError, IndexError):  # no /proc, or the app closed the file
-            return 0
+def _resident_bytes() -> int:
+    if sys.platform != "linux":
+        return getrusage(RUSAGE_SELF).ru_maxrss  # the peak, in bytes on macOS
+    try:
+        return int(pread(_statm(), 64, 0).split()[1]) * _PAGE
+    except (OSError, ValueError, IndexError):  # no /proc, or the app closed the file
+        return 0
 
 
-_memory = _Memory()
+@functools.cache
+def _statm() -> int:
+    return os.open("/proc/self/statm", os.O_RDONLY)
+
+
+os.register_at_fork(after_in_child=_statm.cache_clear)

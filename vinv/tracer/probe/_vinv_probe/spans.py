@@ -71,6 +71,8 @@ _WATCHED: list[tuple[str, str, str, str, Describe]] = [
     ("urllib3.connectionpool", "HTTPConnectionPool", "urlopen", "http", _urllib3),
     ("httpx", "HTTPTransport", "handle_request", "http", _httpx),
     ("httpx", "AsyncHTTPTransport", "handle_async_request", "http", _httpx),
+    ("httpx2", "HTTPTransport", "handle_request", "http", _httpx),
+    ("httpx2", "AsyncHTTPTransport", "handle_async_request", "http", _httpx),
     ("aiohttp.client", "ClientSession", "_request", "http", _aiohttp),
 ]
 
