@@ -6,7 +6,9 @@ import typer
 from vinv import __version__
 from vinv.cli.common import Exit, Repo, json_output, print_error
 from vinv.cli.connect import connect
+from vinv.cli.doctor import doctor
 from vinv.cli.findings import findings
+from vinv.cli.init import init
 from vinv.cli.mcp import mcp
 from vinv.cli.regress import regress
 from vinv.cli.replay import replay
@@ -54,6 +56,8 @@ app.command()(findings)
 app.command()(replay)
 app.command()(regress)
 app.command()(status)
+app.command()(doctor)
+app.command()(init)
 app.command(context_settings=TRACE_SETTINGS)(trace)
 app.command()(runtime)
 app.command()(mcp)

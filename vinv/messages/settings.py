@@ -1,10 +1,9 @@
 """What users may write in `vinv.toml` or `[tool.vinv]`."""
 
+from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
 from msgspec import Meta
-
-from fnmatch import fnmatchcase
 
 from vinv.messages.base import Record
 from vinv.messages.finding import Finding
@@ -12,7 +11,7 @@ from vinv.messages.finding import Finding
 SETTINGS_VERSION = 1
 
 
-class Section(Record, forbid_unknown_fields=True, rename="kebab"):
+class Section(Record, forbid_unknown_fields=True, omit_defaults=True, rename="kebab"):
     pass
 
 

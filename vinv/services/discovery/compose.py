@@ -11,6 +11,7 @@ from vinv.messages.errors import VinvError
 from vinv.services.discovery import shell
 from vinv.services.discovery.envfiles import EXAMPLE_NAMES, read_env_file
 from vinv.services.discovery.repo import Repo, remoteness
+from vinv.services.discovery.throwaway import SECRET_NAME
 from vinv.workspace.settings import read_text
 
 # Files for production, CI and tests describe other worlds than the developer's.
@@ -96,15 +97,17 @@ def _variables(repo: Repo, folder: Path) -> dict[str, str]:
 def _merge(
     repo: Repo, container: Container, entry: dict[str, object], variables: dict[str, str]
 ) -> None:
-    def text(node: object) -> str:
+    def text(node: object, known: dict[str, str] = variables) -> str:
         if isinstance(node, list):
             node = shlex.join(word for word in node if isinstance(word, str))
-        return shell.interpolate(node, variables) if isinstance(node, str) else ""
+        return shell.interpolate(node, known) if isinstance(node, str) else ""
 
     folder = container.file.parent
     container.image = text(entry.get("image")) or container.image
-    container.command = text(entry.get("command")) or container.command
-    container.entrypoint = text(entry.get("entrypoint")) or container.entrypoint
+    # Commands are shown and written down, so their secrets stay references.
+    public = {n: f"${n}" if SECRET_NAME.search(n) or "@" in v else v for n, v in variables.items()}
+    container.command = text(entry.get("command"), public) or container.command
+    container.entrypoint = text(entry.get("entrypoint"), public) or container.entrypoint
     if build := entry.get("build"):
         container.context = repo.inside(folder, text(build) or text(_table(build).get("context")))
         dockerfile = text(_table(build).get("dockerfile")) or "Dockerfile"

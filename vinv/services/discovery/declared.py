@@ -28,7 +28,7 @@ class Declared:
 
 def declared_commands(repo: Repo, compose: Compose) -> list[Declared]:
     """Every simple command in those files, with the shell scripts that they call opened up."""
-    found = []
+    found: list[Declared] = []
     for script, folder, file, role in _scripts(repo, compose):
         found += _expand(repo, script, Declared((), folder, file, role), depth=0)
     return found

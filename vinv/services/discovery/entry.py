@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from vinv.services.discovery import shell, syntax
 from vinv.services.discovery.apps import App, AppIndex
 from vinv.services.discovery.declared import locate
-from vinv.services.discovery.envfiles import OWN_NAMES, find_env_files, read_env_file
+from vinv.services.discovery.envfiles import OWN_NAMES, find_env_files
 from vinv.services.discovery.repo import Repo
 from vinv.services.discovery.shell import PYTHON, Command
 
@@ -19,6 +19,7 @@ _REFERENCE = re.compile(r"([A-Za-z_][\w.-]*):([A-Za-z_]\w*)(\(.*\))?")
 _OTHER_LANGUAGES = re.compile(
     r"bundle|bun|cargo|deno|dotnet|go|java|node|np[mx]|php|pnpm|ruby|yarn"
 )
+_FLASK_APP = re.compile(r"""^\s*(?:export )?FLASK_APP\s*=\s*["']?([\w./:-]+(\(.*\))?)""", re.M)
 _DJANGO = re.compile(r"execute_from_command_line|get_[wa]sgi_application")
 # What a script imports, and the call with which it starts to serve.
 _SCRIPT_SERVERS: tuple[tuple[str, str, Kind, str], ...] = (
@@ -48,19 +49,20 @@ class Entry:
 def identify(repo: Repo, apps: AppIndex, command: Command, folder: Path) -> Entry:
     if _OTHER_LANGUAGES.fullmatch(Path(command[0]).name):
         return Entry("port", is_python=False)
+    module = shell.module_of(command)
+    framework = module if module in ("django", "flask") else ""
     for written in _mentions(repo, command, folder):
         if entry := _entry_for(repo, apps, written, folder, as_script=_runs_script(command)):
-            return entry
-    module = shell.module_of(command)
+            return replace(entry, framework=entry.framework or framework)
     reference = next((word for word in command if _REFERENCE.fullmatch(word)), "")
-    return Entry(framework=module if module in ("django", "flask") else "", reference=reference)
+    return Entry(framework=framework, reference=reference)
 
 
 def script_server(repo: Repo, file: Path) -> tuple[Kind, str] | None:
     """The kind and framework of the server that this module starts itself, if it does."""
     text = repo.text(file)
     for package, start, kind, framework in _SCRIPT_SERVERS:
-        imports = re.search(rf"^\s*(from|import) ({package})\b", text, re.M)
+        imports = re.search(rf"^\s*(from |import (.*, *)?)({package})\b", text, re.M)
         if imports and re.search(start, text):
             return kind, framework
     return None
@@ -74,8 +76,8 @@ def console_scripts(repo: Repo, project: Path) -> dict[str, str]:
 
 def flask_app_setting(repo: Repo, folder: Path) -> str | None:
     files = reversed(find_env_files(repo, [folder], OWN_NAMES))
-    settings = (read_env_file(repo.root / file, {}).get("FLASK_APP") for file in files)
-    return next(filter(None, settings), None)
+    found = (_FLASK_APP.search(repo.text(file)) for file in files)
+    return next((setting[1] for setting in found if setting), None)
 
 
 def _runs_script(command: Command) -> bool:
@@ -139,7 +141,7 @@ def _locate_module(repo: Repo, module: str, folder: Path) -> tuple[Path, Path] |
     """The file, and the folder that it is imported from."""
     if module.endswith(".py"):
         file = locate(repo, folder, module)
-        return file and (file, syntax.import_root(repo, file))
+        return (file, syntax.import_root(repo, file)) if file else None
     module = module.replace("/", ".")
     # A container's working folder may be any subfolder: `COPY ./api /code`.
     below = sorted({f.parent for f in repo.sources if f.parent.parent == folder})

@@ -167,7 +167,9 @@ def _fill_gaps(draft: Draft, suggestions: dict[str, Mention]) -> None:
         inventor = _inventor(draft)
         filled = {}
         for asked in draft.survey.reads.values():
-            if _is_lacking(draft, asked) and (given := _supply(asked, suggestions, inventor)):
+            if _is_lacking(draft, asked) and (
+                given := _supply(draft, asked, suggestions, inventor)
+            ):
                 filled[asked.name] = given
         if not filled:
             break
@@ -184,9 +186,13 @@ def _is_lacking(draft: Draft, asked: Read) -> bool:
     return asked.required or (asked.lacks_default and not asked.elsewhere)
 
 
-def _supply(asked: Read, suggestions: dict[str, Mention], inventor: Inventor) -> Mention | None:
+def _supply(
+    draft: Draft, asked: Read, suggestions: dict[str, Mention], inventor: Inventor
+) -> Mention | None:
     """A variable that the code merely checks for stays unset, unless it seeds an account."""
     suggested = suggestions.get(asked.name)
+    if suggested and not asked.required and not _can_be_served(draft, suggested.value):
+        suggested = None
     if asked.tested and not asked.required:
         return suggested if re.search("ADMIN|SUPERUSER", asked.name) else None
     if suggested and not is_placeholder(asked.name, suggested.value):

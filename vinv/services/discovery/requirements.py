@@ -82,7 +82,7 @@ def _from_pyproject(repo: Repo, project: Path, seen: tuple[Path, ...] = ()) -> R
     sources = {canonicalize_name(k): v for k, v in repo.toml(file, "tool", "uv", "sources").items()}
 
     def from_sources(lines: object) -> list[str]:
-        table = {}
+        table: dict[str, object] = {}
         for line in _strings(lines):
             parsed = parse_requirement(line)
             source = parsed and sources.get(canonicalize_name(parsed.name))
@@ -196,7 +196,7 @@ def _read_lines(
     if file in seen:
         return []
     seen.add(file)
-    lines = []
+    lines: list[str] = []
     text = re.sub(r"\\[ \t]*\n", " ", read_text(repo.root / file))
     for written in text.splitlines():
         line = re.sub(r"(^|\s)#.*|\s--hash[= ]\S+", "", written).strip()

@@ -144,7 +144,7 @@ class StartFinder:
             if self._is_runnable(file):
                 yield file, self._script(file, evidence)
                 continue
-            runners = [(name,) for name in console_scripts(self.repo, project)]
+            runners: list[Command] = [(name,) for name in console_scripts(self.repo, project)]
             if self.repo.has(main := file.parent / "__main__.py"):
                 runners.insert(0, self._script(main, evidence).command)
             for command in runners:

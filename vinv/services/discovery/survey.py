@@ -172,7 +172,7 @@ class _Walker:
 
     def _imported(self, module: str) -> Namespace | None:
         file = syntax.imported_file(self.surveyor.repo, self.reader.file, module)
-        return file and self.surveyor.module(file)
+        return self.surveyor.module(file) if file else None
 
     def _function(self, node: syntax.Function, owner: Namespace | None) -> None:
         parameters = [a.arg for a in ast.walk(node.args) if isinstance(a, ast.arg)]

@@ -43,7 +43,7 @@ class Server:
 
     @staticmethod
     def locate() -> Path | None:
-        """Where its software is, if it needs any. Raises, naming the package, when that is absent."""
+        """Where its software is, if it needs any. Raises, naming the package, if absent."""
         return None
 
     def start(self, jail: Jail) -> None:

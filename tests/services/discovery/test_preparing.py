@@ -1,0 +1,75 @@
+import pytest
+
+from tests.services.discovery.support import FASTAPI, FLASK, MANAGE, plan, steps
+
+ALEMBIC = {"alembic.ini": "[alembic]", "alembic/versions/1.py": ""}
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"main.py": FASTAPI, **ALEMBIC}, ["python -m alembic upgrade heads"]),
+        ({"main.py": FASTAPI, "alembic.ini": "[alembic]"}, []),
+        (
+            {"app.py": FLASK, "migrations/env.py": "current_app", "migrations/versions/1.py": ""},
+            ["python -m flask db upgrade heads"],
+        ),
+        (
+            {
+                "app.py": FLASK
+                + "@app.cli.command()\ndef seed(): pass\n"
+                + "@app.cli.command('create-db')\ndef make(): pass\n"
+                + "@app.cli.command('drop-db')\ndef drop(): pass\n"
+                + "@app.cli.command()\n@click.argument('n')\ndef populate(n): pass\n"
+            },
+            ["python -m flask create-db", "python -m flask seed"],
+        ),
+        (
+            {
+                "main.py": FASTAPI,
+                "scripts/prestart.sh": "python wait.py\npython /app/load_users.py --few > log",
+                "wait.py": "",
+                "load_users.py": "",
+                "Procfile": "worker: python worker.py",
+                "worker.py": "",
+            },
+            ["python load_users.py --few"],
+        ),
+        (
+            {"main.py": FASTAPI, "init_db.py": "", "scripts/seed.py": "", "tests/seed.py": ""},
+            ["python init_db.py", "python scripts/seed.py"],
+        ),
+        (
+            {
+                "manage.py": MANAGE.format("settings"),
+                "settings.py": "",
+                "entrypoint.sh": "./manage.py collectstatic\npython manage.py loaddata towns",
+            },
+            ["python manage.py migrate --noinput --run-syncdb", "python manage.py loaddata towns"],
+        ),
+    ],
+)
+def test_the_steps_are_found(tmp_path, files, expected):
+    assert steps(plan(tmp_path, files)) == expected
+
+
+def test_migrations_must_succeed_only_on_an_empty_server(tmp_path):
+    files = {"main.py": FASTAPI, **ALEMBIC}
+    assert not plan(tmp_path, files, ["psycopg"]).prepare[0].required
+    assert plan(tmp_path, {".env": "URL=postgresql://db/x"}).prepare[0].required
+
+
+def test_steps_in_the_settings_replace_those_found(tmp_path):
+    toml = '[services.api]\nprepare = ["make tables", "-python seed.py"]'
+    found = plan(tmp_path, {"main.py": FASTAPI, "vinv.toml": toml, **ALEMBIC})
+    assert [(step.command, step.required) for step in found.prepare] == [
+        (("make", "tables"), True),
+        (("{python}", "seed.py"), False),
+    ]
+
+
+def test_a_secret_in_a_compose_command_is_never_shown(tmp_path):
+    compose = "services:\n  seed:\n    build: .\n    command: python add_seed.py ${ADMIN_PASSWORD}"
+    files = {"main.py": FASTAPI, "add_seed.py": "", "compose.yml": compose}
+    found = plan(tmp_path, {**files, ".env": "ADMIN_PASSWORD=hunter2"})
+    assert "hunter2" not in repr(found.decisions)
