@@ -1,0 +1,96 @@
+import importlib.util
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.services.support import AppError, available_tiers, call, make_repo, make_world, serving
+from vinv.messages.errors import VinvError
+from vinv.sandbox.ladder import LEAKS
+
+NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
+USERS = ["root", "nobody"] if os.getuid() == 0 else ["ordinary"]
+PROJECT = Path(__file__).parents[2]
+
+
+def runs_as_nobody(python):
+    try:
+        return subprocess.run([python, "-c", "import ssl"], check=False, **NOBODY).returncode == 0
+    except PermissionError:
+        return False
+
+
+@pytest.fixture(scope="module")
+def public_python():
+    """This interpreter, with vinv, where any user can read both."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as made:
+        folder = Path(made)
+        folder.chmod(0o755)
+        for name in ("vinv", "msgspec", "psutil", "dotenv"):
+            source = Path(importlib.util.find_spec(name).origin).parent
+            shutil.copytree(source, folder / "site" / name)
+        shutil.copytree(PROJECT / "tests/services", folder / "site/tests/services")
+        python = Path(sys.executable).resolve()
+        env = {"PYTHONPATH": str(folder / "site"), "PATH": os.defpath}
+        if not runs_as_nobody(python):
+            library = Path(sysconfig.get_path("stdlib"))
+            unused = ("test", "site-packages", "config-*", "idlelib", "lib2to3", "*.opt-?.pyc")
+            target = folder / "python/lib"
+            shutil.copytree(library, target / library.name, ignore=shutil.ignore_patterns(*unused))
+            for shared in library.parent.glob("*.so*"):
+                shutil.copy(shared, target, follow_symlinks=False)
+            (folder / "python/bin").mkdir()
+            python = shutil.copy(python, folder / "python/bin")
+            env["LD_LIBRARY_PATH"] = str(target)
+        yield python, env
+
+
+@pytest.mark.parametrize("tier", available_tiers())
+@pytest.mark.parametrize("user", USERS)
+def test_a_tier_stops_what_it_claims_and_admits_the_rest(user, tier, request):
+    if user == "nobody":
+        python, env = request.getfixturevalue("public_python")
+        options = {"cwd": "/", **NOBODY}
+    else:
+        python, env, options = sys.executable, os.environ, {"cwd": PROJECT}
+    ran = subprocess.run(
+        [python, "-m", "tests.services.outsider"],
+        env={**env, "VINV_ISOLATION": tier},
+        capture_output=True,
+        text=True,
+        check=False,
+        **options,
+    )
+    assert ran.returncode == 0, ran.stderr
+    report = json.loads(ran.stdout)
+    assert report["tier"] == tier
+    assert report["own_write"] and report["saw_canary"] and report["spooled"]
+    assert report["leaked"] == []
+    assert report["python"] == []
+    admitted = [leak for leak in ("file", "tcp", "unix") if LEAKS[leak] in str(report["limits"])]
+    assert report["native"] == admitted
+    if tier in ("bwrap", "unshare"):
+        assert report["limits"] == []
+    if tier == "shim":
+        assert admitted == ["file", "tcp", "unix"]
+
+
+def test_the_strongest_tier_is_the_default(tmp_path, monkeypatch):
+    monkeypatch.delenv("VINV_ISOLATION", raising=False)
+    with serving(make_repo(tmp_path)) as world:
+        assert world.access.isolation == ("bwrap" if sys.platform == "linux" else "sandbox-exec")
+
+
+def test_the_shim_refuses_what_it_cannot_hold(tmp_path, monkeypatch):
+    monkeypatch.setenv("VINV_ISOLATION", "shim")
+    repo = make_repo(tmp_path, {"MySQLdb.py": "version = 1"})
+    with serving(repo) as world, pytest.raises(AppError, match="cannot stop MySQLdb"):
+        call(world, "imported", "MySQLdb", "version")
+    with pytest.raises(VinvError, match="Only Python can be contained"):
+        make_world(repo, python=None, command=("sleep", "1")).start()
