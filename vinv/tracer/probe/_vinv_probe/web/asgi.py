@@ -4,13 +4,12 @@ import sys
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from .. import config
+from .. import config, runs
 from . import hooks
 from .exchange import (
     DESCRIBE_HEADER,
     REQUEST_HEADER,
     Exchange,
-    current,
     header_number,
     starts_request,
 )
@@ -24,7 +23,10 @@ _OUR_HEADERS = (REQUEST_HEADER.encode(), DESCRIBE_HEADER.encode())
 
 
 class Served:
-    """Stands in for the app that a server was given."""
+    """Stands in for the app that a server was given.
+
+    Every request of a traced app passes here, so the usual path makes as few calls as it can.
+    """
 
     def __init__(self, app: App) -> None:
         self.app = app
@@ -32,7 +34,39 @@ class Served:
     async def __call__(self, scope: Scope, receive: Any, send: Send) -> Any:
         if scope["type"] != "http" or not starts_request(at_server=True):
             return await self.app(scope, receive, send)
-        return await _serve(self.app, self.app, scope, receive, send)
+        number = None
+        if config.feedback_socket:
+            number, describe = _take_our_headers(scope)
+            if describe is not None:
+                return await _answer_describe(self.app, describe, send)
+        exchange = Exchange(scope.get("method", ""), scope.get("path", ""), self.app, number)
+        if number is not None and exchange.inputs:
+            hooks.quietly(exchange.inputs.from_scope, scope)
+
+        async def watched_send(message: dict[str, Any]) -> None:
+            if exchange.status is None:
+                if message.get("status") == 200 and number is None:
+                    exchange.status = 200
+                elif message.get("type") == "http.response.start":
+                    hooks.quietly(_note_answer, exchange, message)
+            try:
+                await send(message)
+            except OSError:
+                exchange.client_left = True
+                raise
+            except Exception as error:  # such as an illegal header
+                exchange.saw(error)
+                raise
+
+        try:
+            return await self.app(scope, receive, watched_send)
+        except BaseException as error:
+            if not exchange.client_left:
+                exchange.saw(error)
+                exchange.crashed = isinstance(error, Exception)
+            raise
+        finally:
+            exchange.end()
 
 
 def patch_app_class(app_class: type) -> None:
@@ -40,56 +74,22 @@ def patch_app_class(app_class: type) -> None:
 
     def make_wrapper(original: hooks.Function) -> hooks.Function:
         async def call(self: Any, scope: Scope, receive: Any, send: Send) -> Any:
-            if scope["type"] == "http" and starts_request(at_server=False):
-                return await _serve(call.__get__(self), self, scope, receive, send)
-            exchange = current()
-            if exchange is not None:
-                exchange.has_framework = True
-            try:
-                return await original(self, scope, receive, send)
-            except Exception as error:
-                if exchange is not None:
-                    exchange.saw(error)
-                raise
+            run = runs.current()
+            if run is not None and run.request is not None and run.request.inside:
+                run.request.has_framework = True
+            elif scope["type"] == "http" and starts_request(at_server=False):
+                return await Served(call.__get__(self))(scope, receive, send)
+            return await original(self, scope, receive, send)
 
         return call
 
     hooks.replace(app_class, "__call__", make_wrapper)
 
 
-async def _serve(call: App, app: Any, scope: Scope, receive: Any, send: Send) -> Any:
-    number, describe = _take_our_headers(scope) if config.feedback_socket else (None, None)
-    if describe is not None:
-        table.describe(app, describe)
-        await send({"type": "http.response.start", "status": 204, "headers": []})
-        return await send({"type": "http.response.body"})
-    exchange = Exchange(scope.get("method", ""), scope.get("path", ""), app, number)
-    if exchange.inputs:
-        hooks.quietly(exchange.inputs.from_scope, scope)
-    refused: list[OSError] = []
-
-    async def watched_send(message: dict[str, Any]) -> None:
-        if message.get("type") == "http.response.start":
-            hooks.quietly(_note_answer, exchange, message)
-        try:
-            await send(message)
-        except OSError as error:  # the client left
-            refused.append(error)
-            raise
-        except Exception as error:
-            exchange.saw(error)
-            raise
-
-    try:
-        return await call(scope, receive, watched_send)
-    except BaseException as error:
-        exchange.saw(error)
-        exchange.crashed = isinstance(error, Exception) and not refused
-        raise
-    finally:
-        if refused:
-            exchange.sightings = tuple(s for s in exchange.sightings if not s.late)
-        exchange.end()
+async def _answer_describe(app: App, number: int, send: Send) -> None:
+    table.describe(app, number)
+    await send({"type": "http.response.start", "status": 204, "headers": []})
+    await send({"type": "http.response.body"})
 
 
 def _note_answer(exchange: Exchange, message: dict[str, Any]) -> None:

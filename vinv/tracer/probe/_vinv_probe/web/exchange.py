@@ -35,6 +35,7 @@ class Exchange:
     target: Any = None  # what the framework will call
     has_framework = False
     inside = True  # the app is running; false while a WSGI server holds the body
+    client_left = False
     crashed = False  # an exception reached the server
     sightings: tuple[Sighting, ...] = ()
     caught_before_answer: int | None = None
@@ -57,6 +58,8 @@ class Exchange:
         if self.template is None:
             self.template = self.prefix + template
             self.target = target
+            if self.number is not None:
+                stacks.add_task(self)  # middleware may have moved the request to another
 
     def saw(self, error: BaseException) -> None:
         if all(seen.error is not error for seen in self.sightings):
@@ -72,13 +75,17 @@ class Exchange:
         if self.template is None and not self.has_framework:
             match = table.find(self.app, self.method, self.path)
             if match is not None:
-                self.routed(match.path, match.target)
+                self.template, self.target = match
         return None if self.target is None else handlers.resolve(self.target, self.method)
 
     def end(self) -> None:
         if self._ended:
             return
         self._ended = True
+        if self.template and self.number is None and not self.sightings:  # nearly every request
+            self.run.request = None
+            self.run.end(self.status == 500, self.status, f"{self.method} {self.template}")
+            return
         cause = quietly(faults.explain, self) if self.sightings or self.status == 500 else None
         if self.template is None:
             quietly(self.handler)

@@ -89,6 +89,7 @@ def explain(exchange: "Exchange") -> Cause | None:
         sighting
         for sighting in map(_without_group, exchange.sightings)
         if not lineage(type(sighting.error)) & _CLIENT_LEFT
+        and not (exchange.client_left and isinstance(sighting.error, OSError))
     ]
     early = [sighting for sighting in seen if not sighting.late]
     late = [s for s in seen if s.late and all(s.error is not e.error for e in early)]

@@ -55,8 +55,9 @@ def watch(exchange: "Exchange") -> None:
 def add_task(exchange: "Exchange") -> None:
     """Note that the current task, if there is one, works for this request."""
     asyncio = sys.modules.get("asyncio")
-    if asyncio is not None and asyncio._get_running_loop() is not None:
-        _watched[id(exchange)].tasks.append(asyncio.current_task())
+    watched = _watched.get(id(exchange))
+    if watched and asyncio and asyncio._get_running_loop() and asyncio.current_task():
+        watched.tasks.append(asyncio.current_task())
 
 
 def forget(exchange: "Exchange") -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from .. import asgi, handlers, hooks, stacks, wsgi
+from .. import asgi, handlers, hooks, wsgi
 from ..exchange import Exchange, observer, saw_argument
 from ..objects import attributes, closure, lineage
 from ..routes import methods, patterns
@@ -52,8 +52,6 @@ def _note_route(exchange: Exchange, match: Any, _: object, request: Any) -> None
     variants = _templates(tuple(entry.pattern for entry in match.tried[-1]))
     view = _ninja_operations(match.func).get(request.method, match.func)
     exchange.routed(patterns.best_match(variants, request.path_info).path, view)
-    if exchange.number is not None:
-        stacks.add_task(exchange)
 
 
 @functools.lru_cache(maxsize=4096)

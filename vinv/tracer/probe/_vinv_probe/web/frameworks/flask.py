@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from .. import asgi, handlers, hooks, stacks, wsgi
+from .. import asgi, handlers, hooks, wsgi
 from ..exchange import Exchange, observer, saw_argument
 from ..objects import lineage
 from ..routes import patterns
@@ -39,8 +39,6 @@ def _patch_app(app_class: type, package: str) -> None:
             exchange.prefix = exchange.prefix or request.root_path
             view = app.view_functions[request.url_rule.endpoint]
             exchange.routed(_template(request.url_rule.rule), view)
-            if exchange.number is not None:
-                stacks.add_task(exchange)
 
     hooks.before(app_class, "full_dispatch_request", note_route)
     hooks.before(app_class, "handle_user_exception", saw_argument)

@@ -7,13 +7,15 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from .. import asgi, hooks, stacks
-from ..exchange import Exchange, current, observer, saw_argument
+from ... import runs
+from .. import asgi, hooks
+from ..exchange import Exchange, observer, saw_argument
 from ..objects import lineage
 from ..routes import methods, patterns
 from ..routes.model import Found, Mounted, SchemaPath, endpoints
 from ..routes.patterns import Parts
 
+_INCLUDED_ROUTE = "effective_route_context"
 _DOCUMENTATION = "FastAPI.setup.<locals>."
 
 
@@ -40,29 +42,25 @@ def patch_exception_middleware(module: ModuleType) -> None:
 
 
 def _watch_route(original: hooks.Function) -> hooks.Function:
-    async def handle(route: Any, scope: asgi.Scope, receive: Any, send: asgi.Send) -> None:
-        exchange = current()
+    async def handle(route: Any, scope: asgi.Scope, receive: Any, send: asgi.Send) -> Any:
+        run = runs.current()
+        exchange = None if run is None else run.request
         if exchange is None or exchange.template is not None:
-            return await original(route, scope, receive, send)  # type: ignore[no-any-return]
-        hooks.quietly(_note_route, exchange, route, scope)
+            return await original(route, scope, receive, send)
+        try:  # not `quietly`: every request pays for each call here
+            # Recent FastAPI keeps included routers nested, and puts the full path in the scope.
+            included = scope["fastapi"].get(_INCLUDED_ROUTE) if "fastapi" in scope else None
+            named = route if included is None or included.original_route is not route else included
+            exchange.routed(named.path_format, route.endpoint)
+        except Exception:
+            pass
         try:
-            await original(route, scope, receive, send)
+            return await original(route, scope, receive, send)
         except Exception as error:  # before a middleware can swallow it
             exchange.saw(error)
             raise
 
     return handle
-
-
-def _note_route(exchange: Exchange, route: Any, scope: asgi.Scope) -> None:
-    # Recent FastAPI keeps included routers nested, and puts the full path in the scope.
-    included = scope["fastapi"].get("effective_route_context") if "fastapi" in scope else None
-    if included is not None and included.original_route is route:
-        exchange.routed(included.path_format, route.endpoint)
-    else:
-        exchange.routed(route.path_format, route.endpoint)
-    if exchange.number is not None:
-        stacks.add_task(exchange)
 
 
 @observer

@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+from types import MethodType
 from typing import Any, NamedTuple
 
 from .. import channel, handlers
@@ -23,6 +24,8 @@ _matchers: dict[int, list[tuple["re.Pattern[str]", Endpoint]]] = {}
 
 
 def find(app: Any, method: str, path: str) -> Match | None:
+    if type(app) is MethodType:  # made afresh for each request
+        app = app.__self__
     if id(app) not in _matchers:
         _matchers[id(app)] = []  # a search that fails is not repeated for every request
         compiled = [(quietly(found.template.matcher), found) for found in Survey(app).endpoints]
