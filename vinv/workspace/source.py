@@ -36,9 +36,10 @@ class Source:
 
     def fault_id(self, frame: Frame, exception: str) -> str:
         """The same whichever service, test or script ran into it."""
-        return finding_id(frame.file, frame.symbol, exception, *self.anchor(frame.file, frame.line))
+        anchor = self._anchor(frame.file, frame.line)
+        return finding_id(frame.file, frame.symbol, exception, *anchor)
 
-    def anchor(self, file: str, line: int) -> tuple[str, int]:
+    def _anchor(self, file: str, line: int) -> tuple[str, int]:
         """Names a line wherever it moves: its text, and how many twins its function has above."""
         lines = [text.strip() for text in self.lines(file)[:line]]
         if len(lines) < line or not lines:

@@ -14,12 +14,12 @@ from vinv.exercise.judge.rules import (
     is_server_error,
     real_fault,
 )
-from vinv.exercise.judge.source import Source
 from vinv.exercise.wire import Reply
 from vinv.messages.case import Step
 from vinv.messages.feedback import Frame
 from vinv.messages.finding import Finding, finding_id
 from vinv.messages.service import AppExit, ServiceAccess
+from vinv.workspace.source import Source
 
 _MAX_MESSAGE_CHARACTERS = 240
 
@@ -93,17 +93,15 @@ class Judge:
             return self._finding(
                 "server-error", operation, reply, summary, origin, exception=fault.exception
             )
-        inner = fault.frames[-1]
-        text, twins = self.source.anchor(inner.file, inner.line)
         return self._finding(
             "server-error",
             operation,
             reply,
             summary,
-            (text, twins) if twins else (text,),
+            (),
             fault.frames,
             exception=fault.exception,
-            place=(fault.exception, inner.file, inner.symbol),
+            name=self.source.fault_id(fault.frames[-1], fault.exception),
         )
 
     def _crash(self, operation: Operation, reply: Reply, died: AppExit | None) -> Finding:
@@ -126,13 +124,13 @@ class Judge:
         frames: tuple[Frame, ...] = (),
         *,
         exception: str | None = None,
-        place: tuple[str, ...] = (),
+        name: str = "",
     ) -> Finding:
-        """Without a `place` in the source, the handler stands for the origin."""
-        place = place or (self._service, operation.handler_name or operation.unit)
+        """Without a `name` from the source, the handler stands for the origin."""
+        place = (self._service, operation.handler_name or operation.unit)
         frames = frames or ((operation.handler,) if operation.handler else ())
         inner = frames[-1] if frames else None
-        name = finding_id(kind, *place, *origin)
+        name = name or finding_id(kind, *place, *origin)
         return Finding(
             id=self.aliases.get(name, name),
             kind=kind,
