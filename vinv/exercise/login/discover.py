@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from vinv.exercise.catalog.model import Catalog
 from vinv.exercise.login import words
-from vinv.exercise.login.door import Door
+from vinv.exercise.login.door import Door, came_back
 from vinv.exercise.login.keeper import LoginError, Visitor, is_success
 from vinv.exercise.login.session import Account, Session
 from vinv.exercise.login.survey import admin_doors, survey
@@ -43,9 +43,9 @@ class _Search:
         self._courier, self._keeper, self._catalog = runner.courier, runner.keeper, catalog
         self._found = survey(self._courier, catalog)
         self._problems: dict[str, list[str]] = {ADMIN: [], USER: [], OTHER_USER: []}
-        self._still_refused: list[Step] = []
         self._worked: tuple[Door, Encoding, bool, str] | None = None
         self._accounts_made = 0
+        self._tried: set[Step] = set()
 
     def run(self) -> LoginOutcome:
         found, plan = self._found, self._courier.plan
@@ -83,7 +83,8 @@ class _Search:
             self._repeat(identity, *self._worked)
             return
         for door, sender in self._doors() if identity == USER or self._has(USER) else ():
-            for thorough in (False, True):
+            # An admin's form offers groups and roles, without which a user may see nothing.
+            for thorough in (True, False) if sender == ADMIN and door.page else (False, True):
                 if self._sign_up(identity, door, sender, thorough):
                     return
 
@@ -99,8 +100,9 @@ class _Search:
         for encoding in door.encodings:
             for _ in range(MAX_LESSONS):
                 step = door.step(identity, encoding, thorough=thorough, sender=sender)
-                if thorough and step == door.step(identity, encoding, sender=sender):
+                if step in self._tried:
                     break
+                self._tried.add(step)
                 account = self._keeper.new_account(identity, renamed=self._accounts_made > 0)
                 visitor = Visitor(identity, account, Session())
                 reply = self._keeper.sign_up(step, visitor)
@@ -123,7 +125,7 @@ class _Search:
             return False
         if reply.denied and url_path(reply.location) != step.path:
             return step.identity == ANONYMOUS and bool(door.page)  # sent on to log in
-        return not (door.page and reply.status == 200 and 'type="password"' in reply.text)
+        return not came_back(reply)
 
     def _repeat(
         self, identity: str, door: Door, encoding: Encoding, thorough: bool, sender: str
@@ -167,7 +169,6 @@ class _Search:
         recipe = self._with_own_id(replace(recipe, entrances=tuple(trial.entrances)), visitor)
         self._adopt(recipe)
         self._keeper.visitors[recipe.identity] = visitor
-        self._still_refused = trial.still_refused
         self._learn_account_params(recipe, visitor)
         self._find_csrf_page(recipe, visitor)
         return True
@@ -220,17 +221,25 @@ class _Search:
             if identity != ADMIN or has_admin
         }
         unchecked = []
-        if found.protected and not plan.recipes:
+        if not plan.recipes and (found.protected or any(door.passwords for door in found.logins)):
             why = "; ".join(
                 dict.fromkeys(reports[who].detail for who in reports if who != OTHER_USER)
             )
             unchecked.append(f"Could not log in, so no protected route was checked: {why}.")
-        elif has_admin and not self._has(ADMIN) and self._still_refused:
+        elif has_admin and not self._has(ADMIN) and self._users_are_kept_out():
             unchecked.append(f"Could not log in as the administrator: {reports[ADMIN].detail}.")
         elif found.protected and not self._has(USER) and self._offers_sign_up():
             unchecked.append(f"Could not log in as an ordinary user: {reports[USER].detail}.")
         return LoginOutcome(
             tuple(reports.values()), tuple(f"{text} {_NEXT_STEP}" for text in unchecked)
+        )
+
+    def _users_are_kept_out(self) -> bool:
+        """Whether there are routes that only an administrator could have reached."""
+        visitor = self._keeper.visitors.get(USER)
+        reads = (step for step in self._found.refusals if step.method == "GET")
+        return visitor is not None and any(
+            self._keeper.send(step, visitor).denied for step in reads
         )
 
     def _offers_sign_up(self) -> bool:
@@ -258,9 +267,9 @@ class _Search:
 
 def _describe(entrance: Entrance) -> str:
     proof = entrance.proof
-    token = f"{proof.prefix or proof.name + ' '}token"
+    token = f"token as {proof.prefix.strip() or proof.name}"
     named = {"cookie": "session cookie", "basic": "Basic", "given": "given headers"}
-    return named.get(proof.kind, token) + (f" from {entrance.step.unit}" if entrance.step else "")
+    return named.get(proof.kind, token) + (f", from {entrance.step.unit}" if entrance.step else "")
 
 
 def _recast(step: Step | None, identity: str) -> Step | None:

@@ -21,6 +21,7 @@ _CONSENT = re.compile(r"terms|agree|accept|consent|tos\b|active", re.I)
 _PRIVILEGE = re.compile(r"super|admin|staff|permission", re.I)
 _MISSING = re.compile(r"required|missing|blank|empty|must be provided", re.I)
 _FIELD_NAME = re.compile(r"[A-Za-z_][\w.-]{0,60}")
+_PASSWORD_INPUT = re.compile(rb"""type=["']?password""")
 _KEYS_OF_ERRORS = {"detail", "error", "errors", "message", "msg", "description", "code", "type"}
 
 
@@ -62,6 +63,10 @@ class Door:
         known: list[Encoding] = [kind for kind in self.route.encodings if kind != "raw"]
         return known[:2] or ["json", "form"]
 
+    @property
+    def asks_for_a_name(self) -> bool:
+        return any(words.USERNAME.search(name) or words.EMAIL.search(name) for name in self.names)
+
     def step(
         self,
         identity: str,
@@ -76,7 +81,7 @@ class Door:
         body = filler.members(self.route.body, 0)
         if not self.passwords:
             guessed = {key: filler.own(key) for key in ("username", "email", "password")}
-            envelopes = [value for value in body.values() if isinstance(value, dict)]
+            envelopes = [v for v in body.values() if isinstance(v, dict) and FROM_IDENTITY not in v]
             (envelopes[0] if len(body) == len(envelopes) == 1 else body).update(guessed)
         path = {name: filler.own("username") for name in self.route.parameters}
         inputs = Inputs(path, body=body, encoding=encoding)
@@ -150,7 +155,7 @@ class _Filler:
     def _worth_adding(self, key: str, shape: Shape) -> bool:
         if key == "grant_type" or (_CONSENT.search(key) and not _PRIVILEGE.search(key)):
             return True
-        return self.thorough and not _PRIVILEGE.search(key)
+        return self.thorough and not _PRIVILEGE.search(key) and key != "submit"
 
     def _value(self, key: str, shape: Shape) -> Json:
         if key == "grant_type":
@@ -161,6 +166,11 @@ class _Filler:
         if is_flag and (_PRIVILEGE.search(key) or _CONSENT.search(key)):
             return not _PRIVILEGE.search(key)
         return valid_value(shape, key, self.rng)
+
+
+def came_back(reply: Reply) -> bool:
+    """Whether the answer asks for a password again, which is how a page says no."""
+    return reply.status == 200 and bool(_PASSWORD_INPUT.search(reply.body))
 
 
 def _plainest(shape: Shape) -> Shape:

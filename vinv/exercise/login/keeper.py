@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass
 
 from vinv.exercise.login.courier import Courier
+from vinv.exercise.login.door import came_back
 from vinv.exercise.login.session import Account, Session
 from vinv.exercise.wire import Reply
 from vinv.exercise.wire.references import Lookup, Source, UnresolvedError, parse_identity
@@ -33,6 +34,7 @@ class Keeper:
     def __init__(self, courier: Courier) -> None:
         self._courier = courier
         self._accounts_made = 0
+        self._proven: set[Recipe] = set()
         self.visitors: dict[str, Visitor] = {}
         self.lost: dict[str, str] = {}  # why, by identity; a reset brings them back
 
@@ -62,8 +64,10 @@ class Keeper:
         again = Visitor(visitor.identity, visitor.account, Session())
         try:
             self._enter_all(recipe, again, None)
+            self._check(again)
         except LoginError:
             del self.visitors[visitor.identity]
+            self._proven.discard(recipe)
             return self.visitor(visitor.identity)
         self.visitors[visitor.identity] = again
         return again
@@ -100,7 +104,7 @@ class Keeper:
         """Take one way in. `latest` is the answer before, in case that one holds the token."""
         if entrance.step is not None:
             latest = self.submit(entrance.step, visitor)
-            if not latest.normal:
+            if not latest.normal or came_back(latest):
                 raise LoginError(self.explain(entrance.step, latest))
         self.carry(entrance.proof, visitor, latest)
         return latest
@@ -137,6 +141,8 @@ class Keeper:
         cause = f" ({fault.exception})" if fault and not fault.deliberate else ""
         if reply.outcome != "answered":
             return f"{step.unit}: {reply.detail}{cause}"
+        if came_back(reply):
+            return f"{step.unit} showed its form again"
         return f"{step.unit} answered {reply.status}{cause}"
 
     def _arrive(self, recipe: Recipe) -> Visitor:
@@ -155,13 +161,17 @@ class Keeper:
         latest = None
         if recipe.sign_up is not None:
             latest = self.sign_up(recipe.sign_up, visitor)
-            if not 0 < latest.status < 400:
+            if not 0 < latest.status < 400 or came_back(latest):
                 raise LoginError(self.explain(recipe.sign_up, latest))
             if recipe.id_source and recipe.id_step is None:
                 account.id = _read(recipe.id_source, latest)
         if not recipe.stays_signed_in:
             visitor.session = Session()
         self._enter_all(recipe, visitor, latest)
+        # What has worked from a reset world will again, and resets should stay cheap.
+        if recipe not in self._proven:
+            self._check(visitor)
+            self._proven.add(recipe)
         if recipe.id_step is not None:
             account.id = _read(recipe.id_source, self.send(recipe.id_step, visitor))
         return visitor
@@ -169,6 +179,8 @@ class Keeper:
     def _enter_all(self, recipe: Recipe, visitor: Visitor, latest: Reply | None) -> None:
         for entrance in recipe.entrances:
             latest = self.enter(entrance, visitor, latest)
+
+    def _check(self, visitor: Visitor) -> None:
         if self.is_logged_in(visitor) is False:
             raise LoginError("protected routes still refuse it after the login")
 

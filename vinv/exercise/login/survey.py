@@ -1,6 +1,7 @@
 """Looks at an app as a stranger: what it refuses, and where one might sign up or log in."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -23,6 +24,8 @@ _NO_SUCH_RECORD = 987654
 _ADDS = re.compile(r"/(?:add|new|create)/?$")
 _USUAL_PAGES = ("/", "/login", "/register", "/signup")
 
+Area = tuple[object, ...]
+
 
 @dataclass
 class Survey:
@@ -34,6 +37,13 @@ class Survey:
     refusals: dict[Step, Reply] = field(default_factory=dict)  # the steps that were plainly denied
     protected: bool = False
 
+    def area(self, step: Step, refusal: Reply | None = None) -> Area:
+        """Routes that turn a stranger away alike are taken to share one way in."""
+        if (reply := refusal or self.refusals.get(step)) is None:
+            return ()
+        challenge = reply.headers.get("www-authenticate", "").partition(" ")[0]
+        return reply.status, url_path(reply.location), challenge, step.path.startswith("/api")
+
 
 def survey(courier: Courier, catalog: Catalog) -> Survey:
     found = Survey()
@@ -42,7 +52,7 @@ def survey(courier: Courier, catalog: Catalog) -> Survey:
     _read_forms(courier, catalog, found)
     _add_routes(catalog, found)
     expects_login = bool(found.logins or catalog.schemes or courier.access.credentials)
-    if expects_login or found.sign_ups:
+    if (expects_login or found.sign_ups) and len(found.refusals) < MAX_PROBES:
         _probe_the_rest(courier, operations, found)
     challenges = sum(reply.status != 403 for reply in found.refusals.values())
     found.protected = bool(found.refusals) and (
@@ -82,12 +92,17 @@ def _read_everything(courier: Courier, operations: list[Operation], found: Surve
         and not words.LOGOUT.search(operation.path)
     ]
     reads.sort(key=lambda operation: (not operation.security, _rank(operation.path)))
-    for operation in reads[:MAX_READS]:
+    refused: Counter[str] = Counter()
+    for operation in reads:
+        section = operation.path.split("/")[1]
+        if found.reads >= MAX_READS or refused[section] >= MAX_PROBES:
+            continue
         step = Step("GET", operation.path)
         reply = _send(courier, step)
         found.reads += 1
         if reply.denied:
             found.refusals[step] = reply
+            refused[section] += 1
         if reply.outcome == "answered" and reply.status >= 300 and reply.status != 405:
             found.closed.append(step)
             if reply.denied and (goal := courier.local(reply.location)):
@@ -180,6 +195,8 @@ def _add_routes(catalog: Catalog, found: Survey) -> None:
         path = operation.path
         if path in with_forms or operation.method not in ("POST", "PUT"):
             continue
+        if (page := found.refusals.get(Step("GET", path))) and page.location:
+            continue  # a page behind the login; in an API, only the listing may be
         if _signs_up(operation):
             sign_ups.append(Door.from_operation(operation))
         elif operation.method != "POST" or operation.parameters:
@@ -219,10 +236,10 @@ def _signs_up(operation: Operation) -> bool:
         return False
     if words.SIGN_UP.search(last):
         return True
-    has_password = Door.from_operation(operation).passwords > 0
+    door = Door.from_operation(operation)
     if words.LOGIN.search(path) and not words.ACCOUNTS.fullmatch(last):
         return False
-    return has_password or bool(words.ACCOUNTS.fullmatch(last))
+    return (door.passwords > 0 and door.asks_for_a_name) or bool(words.ACCOUNTS.fullmatch(last))
 
 
 def _oauth_door(token_url: str) -> Door:

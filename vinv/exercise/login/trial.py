@@ -9,15 +9,16 @@ from msgspec.structs import replace
 from vinv.exercise.catalog.model import Catalog
 from vinv.exercise.login import tokens, words
 from vinv.exercise.login.courier import Courier
-from vinv.exercise.login.door import Door
+from vinv.exercise.login.door import Door, came_back
 from vinv.exercise.login.keeper import Keeper, LoginError, Visitor, is_success
 from vinv.exercise.login.session import Account, Session
-from vinv.exercise.login.survey import Survey
+from vinv.exercise.login.survey import Area, Survey
 from vinv.exercise.wire import Reply
 from vinv.messages.case import FROM_IDENTITY, Inputs, Json, Step
 from vinv.messages.login import AccountName, Entrance, Proof
 
-MAX_CHECKS = 12
+MAX_TESTS_IN_AN_AREA = 6
+MAX_OWN_PAGES = 6
 MAX_LESSONS = 6  # a handler may name only one missing member at a time
 _MAX_KEY_ROUTES = 4
 
@@ -40,9 +41,7 @@ class Trial:
         self.visitor = visitor
         self.entrances: list[Entrance] = []
         self.problems: list[str] = []
-        self._reads = [*found.closed[:MAX_CHECKS], *self._own_pages()]
-        # With these, anything but a refusal shows that the login was accepted.
-        self._probes = [step for step in found.refusals if step not in found.closed]
+        self._closed = self._tests()
 
     def run(self) -> None:
         account = self.visitor.account
@@ -53,9 +52,18 @@ class Trial:
         else:
             self._try_with_password()
 
+    def _tests(self) -> dict[Area, list[Step]]:
+        """For each area that is closed to strangers, a few requests that a login may get past."""
+        found = self._found
+        own = self._own_pages()
+        areas: dict[Area, list[Step]] = {}
+        for step in dict.fromkeys((*found.closed, *own, *found.refusals)):
+            areas.setdefault(found.area(step, own.get(step)), []).append(step)
+        return {area: steps[:MAX_TESTS_IN_AN_AREA] for area, steps in areas.items()}
+
     @property
-    def still_refused(self) -> list[Step]:
-        return [step for step in self._reads if step in self._found.refusals] + self._probes
+    def _still_refused(self) -> bool:
+        return any(self._closed)  # the empty area holds what failed without a plain refusal
 
     def _try_with_password(self) -> None:
         # A sign-up may log in by itself, and the login must not get the credit for that.
@@ -70,7 +78,7 @@ class Trial:
             self._try(Proof("cookie"))
         if self._wanted(by_cookie=False):
             self._try_basic()
-        if self.entrances and (self.still_refused or self.entrances[-1].proof.kind == "basic"):
+        if self.entrances and (self._still_refused or self.entrances[-1].proof.kind == "basic"):
             self._try_key_routes()
 
     def _wanted(self, by_cookie: bool) -> bool:
@@ -78,11 +86,11 @@ class Trial:
         if not self.entrances:
             return True
         held = any((way.proof.kind == "cookie") == by_cookie for way in self.entrances)
-        return not held and bool(self._reads or self._probes)
+        return not held and self._still_refused
 
     def _try_login(self, door: Door) -> None:
         for step, reply in self._submissions(door):
-            if not reply.normal:
+            if not reply.normal or came_back(reply):
                 continue
             if self._try_issued(step, reply):
                 return
@@ -100,7 +108,7 @@ class Trial:
                         break
                     sent.add(step)
                     reply = self._keeper.submit(step, self.visitor)
-                    if not reply.normal:
+                    if not reply.normal or came_back(reply):
                         self.problems.append(self._keeper.explain(step, reply))
                     yield step, reply
                     if not door.learn(reply):
@@ -141,7 +149,7 @@ class Trial:
     def _try_key_routes(self) -> bool:
         """Ask for an API key. It also spares the app a password hash on each Basic request."""
         if self.entrances[-1].proof.kind == "basic" and (check := self.entrances[-1].check):
-            self._reads.insert(0, check)
+            self._closed = {("basic",): [check]} | self._closed
         for step in self._key_routes():
             reply = self._keeper.submit(step, self.visitor)
             if is_success(reply) and self._try_issued(step, reply):
@@ -149,6 +157,7 @@ class Trial:
         return False
 
     def _key_routes(self) -> list[Step]:
+        with_passwords = {door.route.path for door in self._found.logins if door.passwords}
         steps = []
         for operation in self._catalog.operations.values():
             last = operation.path.rstrip("/").rpartition("/")[2]
@@ -158,7 +167,7 @@ class Trial:
             if operation.method == "POST" and self._courier.guard and words.KEYS.fullmatch(last):
                 continue  # a key made in a live service would outlast the run
             door = Door.from_operation(operation)
-            if not door.passwords:
+            if not door.passwords and operation.path not in with_passwords:
                 named: Json = dict.fromkeys(sorted(door.route.body.required), "vinv")
                 path: dict[str, Json] = dict.fromkeys(operation.parameters, self._own_id)
                 inputs = Inputs(path, body=named, encoding=door.encodings[0])
@@ -186,11 +195,21 @@ class Trial:
         return True
 
     def _opened_by(self, candidate: Visitor) -> tuple[bool, Step | None]:
-        reads = [step for step in self._reads if is_success(self._keeper.send(step, candidate))]
-        probes = [step for step in self._probes if _let_in(self._keeper.send(step, candidate))]
-        self._reads = [step for step in self._reads if step not in reads]
-        self._probes = [step for step in self._probes if step not in probes]
-        return bool(reads or probes), reads[0] if reads else None
+        """Whether anything opened, and a read that did, to check the login by from now on."""
+        opened = False
+        checks: list[Step] = []
+        for area, steps in list(self._closed.items()):
+            for step in steps if area or not checks else ():
+                reply = self._keeper.send(step, candidate)
+                is_check = step.method == "GET" and is_success(reply)
+                # No record has a probe's id, so anything but a refusal lets it pass.
+                is_probe = step in self._found.refusals and step not in self._found.closed
+                if is_check or (is_probe and _let_in(reply)):
+                    opened = True
+                    checks += [step] if is_check else []
+                    del self._closed[area]
+                    break
+        return opened, checks[0] if checks else None
 
     def _is_believable(self, proof: Proof, step: Step | None, latest: Reply | None) -> bool:
         """With nothing protected to test on, a login counts if a wrong password fares worse."""
@@ -207,7 +226,7 @@ class Trial:
     def _own_id(self) -> Json:
         return {FROM_IDENTITY: f"{self.visitor.identity} id"}
 
-    def _own_pages(self) -> list[Step]:
+    def _own_pages(self) -> dict[Step, Reply]:
         """Reads under the account's own id that are closed to a stranger."""
         account_id = self.visitor.account.attribute("id")
         operations = self._catalog.operations.values()
@@ -227,9 +246,10 @@ class Trial:
         stranger = Visitor(self.visitor.identity, self.visitor.account, Session())
         steps = [
             Step("GET", operation.path, Inputs({operation.parameters[0]: self._own_id}))
-            for operation in reads[: MAX_CHECKS // 2]
+            for operation in reads[:MAX_OWN_PAGES]
         ]
-        return [step for step in steps if self._keeper.send(step, stranger).denied]
+        replies = {step: self._keeper.send(step, stranger) for step in steps}
+        return {step: reply for step, reply in replies.items() if reply.denied}
 
 
 _ASKING = ("GET", "POST")
