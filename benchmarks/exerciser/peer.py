@@ -88,7 +88,10 @@ def explore(trial: Trial) -> Exploration:
 def _run_schemathesis(trial: Trial, arguments: list[str], folder: Path) -> None:
     (folder / "request_counter.py").write_text(REQUEST_COUNTER)
     (folder / "requests.tally").touch()
-    limits = (f"--max-time={trial.seconds}", f"--seed={trial.seed}")
+    ours = trial.load("vinv", Exploration)
+    # vinv's budget leaves out starting the app, so the peer gets all the time that vinv took.
+    seconds = max(trial.seconds, round(ours.seconds) if ours else 0)
+    limits = (f"--max-time={seconds}", f"--seed={trial.seed}")
     with (
         (trial.folder / "peer.log").open("wb") as output,
         subprocess.Popen(
@@ -100,6 +103,6 @@ def _run_schemathesis(trial: Trial, arguments: list[str], folder: Path) -> None:
         ) as process,
     ):
         try:
-            process.wait(trial.seconds + GRACE_S)
+            process.wait(seconds + GRACE_S)
         except subprocess.TimeoutExpired:
             process.kill()

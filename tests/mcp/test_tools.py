@@ -2,9 +2,9 @@
 
 import json
 import subprocess
+import time
 from contextlib import contextmanager, nullcontext
 
-import anyio
 import psutil
 import pytest
 
@@ -32,8 +32,11 @@ ARGUMENTS = {
 
 @contextmanager
 def live_run(repo):
-    with subprocess.Popen([*VINV, "run", "--budget=5"], cwd=repo) as process:
+    with subprocess.Popen([*VINV, "run", "--budget=2"], cwd=repo) as process:
         try:
+            while not (repo / ".vinv/reports/findings.json").exists():
+                assert process.poll() is None
+                time.sleep(0.1)
             yield
             assert process.poll() is None
         finally:
@@ -52,7 +55,7 @@ async def check_runtime_tools(client):
     assert suspects["capture"]["id"] in [capture["id"] for capture in captures]
 
     values = await call(client, "values_of", symbol="share")
-    assert values["arguments"][1]["minimum"] == 0
+    assert "0" in [each["value"] for each in values["arguments"][1]["common"]]
     assert "ZeroDivisionError" in values["raises"][0]["value"]
     chain = (await call(client, "slice", symbol="share"))["chains"][0]
     assert symbols(chain["frames"]) == ["tabs.split", "tabs.bill", "tabs.share"]
@@ -87,11 +90,9 @@ async def test_an_agent_finds_understands_and_fixes_a_bug(tmp_path, mode, live):
     with live_run(repo) if live else nullcontext():
         async with client_for(repo, mode=mode) as client:
             assert (client.protocol_version < "2026") == (mode == "legacy")
-            while live and not (repo / ".vinv/reports/findings.json").exists():
-                await anyio.sleep(0.2)
             assert (await call(client, "vinv_session", action="status"))["running"] == live
 
-            job = await call(client, "vinv_session", action="run_sweep", budget=5)
+            job = await call(client, "vinv_session", action="run_sweep", budget=2)
             assert (await result_of(client, job))["verdict"] == "problems-found"
             (issue,) = (await call(client, "vinv_session", action="issues"))["findings"]
             finding = await call(client, "vinv_finding", id=issue["id"])

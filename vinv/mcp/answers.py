@@ -3,7 +3,7 @@
 import functools
 import json
 from collections.abc import Awaitable, Callable, Iterator
-from typing import Any, ParamSpec
+from typing import Any
 
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent
@@ -12,18 +12,18 @@ from vinv.messages.base import Record
 from vinv.messages.codec import to_json
 from vinv.messages.errors import VinvError
 
-P = ParamSpec("P")
+Tool = Callable[..., Awaitable[Record]]
 MAX_CHARACTERS = 20_000
 MAX_STRING = 4_000
 
 
-def answering(tool: Callable[P, Awaitable[Record]]) -> Callable[P, Awaitable[CallToolResult]]:
+def answering(tool: Tool) -> Callable[..., Awaitable[CallToolResult]]:
     """The SDK would send a struct as its repr, and hide every error's text but a ToolError's."""
 
     @functools.wraps(tool)
-    async def answer(*args: P.args, **kwargs: P.kwargs) -> CallToolResult:
+    async def answer(**arguments: object) -> CallToolResult:
         try:
-            document = fitted(json.loads(to_json(await tool(*args, **kwargs))))
+            document = fitted(json.loads(to_json(await tool(**arguments))))
         except VinvError as error:
             raise ToolError(_shortened(str(error))) from error
         text = TextContent(type="text", text=_compact(document))
@@ -34,7 +34,7 @@ def answering(tool: Callable[P, Awaitable[Record]]) -> Callable[P, Awaitable[Cal
 
 def fitted(document: dict[str, Any]) -> dict[str, Any]:
     """Halve the longest list or mapping until the answer fits, and say which were cut."""
-    document = _shortened(document)
+    document = {key: _shortened(value) for key, value in document.items()}
     while len(_compact(document)) > MAX_CHARACTERS:
         parts = [(name, part) for name, part in _parts(document) if name != "truncated" and part]
         lists = [(name, part) for name, part in parts if isinstance(part, list) and len(part) > 1]
