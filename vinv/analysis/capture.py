@@ -20,6 +20,7 @@ from vinv.messages.tracing import SourceFile, Symbol
 from vinv.tracer.probe._vinv_probe.layout import FILE_SHIFT
 from vinv.tracer.source import source_hash
 from vinv.workspace.layout import Workspace
+from vinv.workspace.source import Source
 
 CHANGED_FILES_SHOWN = 5
 
@@ -65,6 +66,7 @@ class Sources:
 
     def __init__(self, root: Path) -> None:
         self._root = root
+        self._text = Source(str(root))
         self._hashes: dict[str, str | None] = {}
 
     def matches(self, file: SourceFile) -> bool:
@@ -79,8 +81,7 @@ class Sources:
         """Nothing, if today's text is not what ran."""
         if not self.matches(file):
             return []
-        data = (self._root / file.path).read_bytes()
-        return [line.decode("utf-8-sig", "replace") for line in data.splitlines()]
+        return self._text.lines(file.path)
 
 
 class Capture:

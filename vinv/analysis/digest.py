@@ -107,15 +107,14 @@ def _value_kinds(calls: Calls) -> list[tuple[int, ...]]:
 
 
 def _called(carry: bytes, calls: Calls) -> Ints:
-    """Distinct pairs of a run and a symbol that it called, in the order that each last returned."""
+    """Distinct pairs of a run and a symbol that it called, oldest runs first."""
     pairs = np.concatenate(
         [
             np.frombuffer(carry, np.int64).reshape(-1, 2),
             np.stack([calls["run"], calls["symbol"]], axis=1),
         ]
     )
-    last = _Groups(pairs[:, 0], pairs[:, 1]).reduce(np.maximum, np.arange(len(pairs)))
-    return pairs[np.sort(last)]
+    return np.stack(_Groups(pairs[:, 0], pairs[:, 1]).keys, axis=1)
 
 
 class _Runs:
@@ -130,7 +129,7 @@ class _Runs:
         self._failed = np.array([run.failed for run in self._ended], bool)
         self._name_ids = {name: stable_id(name) for name in {run.name for run in ended}}
         self._carried = called[~np.isin(called[:, 0], self._numbers)]
-        self._call_runs, self._symbols = _by_run(called[:, 0], called[:, 1])
+        self._call_runs, self._symbols = called[:, 0], called[:, 1]
         self._line_runs, self._lines = _by_run(
             lines["run"], lines["file"] << FILE_SHIFT | lines["line"]
         )

@@ -10,7 +10,7 @@ from vinv.analysis.capture import Capture, Function, line_id
 from vinv.analysis.failures import error_of
 from vinv.ledger.traces import FailureRow
 
-FAILURES_READ = 300  # for their stacks; line counts always cover every run
+FAILURES_READ = 200  # for their stacks; line counts always cover every run
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Evidence:
     lines: dict[int, tuple[int, int]] = field(default_factory=dict)  # by id: failed, passed
     on_stack: int = 0
     near_raise: float = 0.0  # how close to its exception it is, averaged over failures; 0 to 1
-    near_end: float = 0.0  # how shortly before a failure's end it last returned; likewise
+    broke_request: bool = False  # it was the innermost on the stack of a failed request
     stack_lines: Counter[int] = field(default_factory=Counter)
     failures: list[FailureRow] = field(default_factory=list)
 
@@ -35,11 +35,10 @@ class Spectrum:
 
 def gather(capture: Capture, obsolete: list[FailureRow]) -> Spectrum:
     gone = {failure.signature for failure in obsolete}
-    failures = [
-        failure
-        for failure in capture.stored.failures(FAILURES_READ + len(gone))
-        if failure.runs and failure.signature not in gone
-    ]
+    frequent = capture.stored.failures(FAILURES_READ + len(gone))
+    distinct = capture.stored.failures_by_origin(FAILURES_READ)
+    read = {failure.signature: failure for failure in frequent + distinct}
+    failures = [f for f in read.values() if f.runs and f.signature not in gone]
     functions = _by_function(capture, _line_spectrum(capture, failures, obsolete))
     _add_stacks(capture, failures, functions)
     return Spectrum(
@@ -94,8 +93,6 @@ def _add_stacks(
             evidence = functions.setdefault(function, Evidence())
             evidence.on_stack += failure.runs
             evidence.near_raise += share / (1 + depth)
+            evidence.broke_request |= depth == 0 and failure.status is not None
             evidence.stack_lines[line] += failure.runs
             evidence.failures.append(failure)
-        for age, symbol in enumerate(np.frombuffer(failure.symbols, np.int64)[::-1].tolist()):
-            if (function := capture.function_of.get(symbol)) and function in functions:
-                functions[function].near_end += share / (1 + age)

@@ -6,11 +6,12 @@ import shlex
 import shutil
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import anyio
 import anyio.to_thread
+import numpy as np
 import psutil
 
 from vinv.analysis.digest import digest, stable_id
@@ -24,7 +25,8 @@ from vinv.workspace.layout import Workspace
 MAX_CAPTURES = 20
 MAX_SPAN_BYTES = 1 << 30  # compressed, over all captures
 ABANDONED_AFTER_S = 600  # of silence, once the process that began a capture is gone
-BATCH = 32_768
+BATCH = 131_072  # records; a batch costs mostly by its distinct functions and lines, not its size
+LINES_PER_RECORD = 16  # about as much memory as one call
 MAX_COMMAND = 200
 
 
@@ -40,16 +42,17 @@ def new_capture(workspace: Workspace, label: str, command: str | Sequence[str]) 
 
 
 def _harmless(command: str | Sequence[str]) -> str:
-    if not isinstance(command, str):
-        command = " ".join(
-            "[redacted]" if _is_secret_option(before) else shlex.quote(word)
-            for before, word in zip(["", *command], command, strict=False)
-        )
-    return redact.text(command.encode(errors="replace").decode())[:MAX_COMMAND]
-
-
-def _is_secret_option(word: str) -> bool:
-    return word.startswith("-") and "=" not in word and redact.is_sensitive(word.lstrip("-"))
+    words = command.split() if isinstance(command, str) else map(shlex.quote, command)
+    kept, secret_follows = [], False
+    for word in words:
+        option, equals, _ = word.partition("=")
+        is_secret = option.lstrip("'").startswith("-") and redact.is_sensitive(option)
+        if secret_follows:
+            kept.append(redact.MARK)
+        else:
+            kept.append(f"{option}={redact.MARK}" if is_secret and equals else word)
+        secret_follows = is_secret and not equals
+    return redact.text(" ".join(kept))[:MAX_COMMAND]
 
 
 @asynccontextmanager
@@ -75,10 +78,10 @@ class Ingester:
             for capture in await self._store.captures():
                 if not capture.finished:
                     folders.discard(capture.id)
-                    records, unreadable = await self._take(capture)
+                    records, _ = await self._take(capture, await self._store.cursors(capture.key))
                     taken += records
                     if not records and _is_abandoned(capture):
-                        await self._close(capture, unreadable)
+                        await self._drain(capture)
             for left_over in folders:
                 shutil.rmtree(self._spools / left_over, ignore_errors=True)
             if taken:
@@ -90,25 +93,32 @@ class Ingester:
         async with self._turn:
             for capture in await self._store.captures():
                 if capture.id == capture_id and not capture.finished:
-                    records, unreadable = await self._take(capture)
-                    while records:
-                        records, unreadable = await self._take(capture)
-                    await self._close(capture, unreadable)
+                    await self._drain(capture)
 
-    async def _take(self, capture: CaptureRow) -> tuple[int, int]:
+    async def _drain(self, capture: CaptureRow) -> None:
+        # An empty read proves nothing if another ingester has just moved on and discarded.
+        before, cursors, unreadable = None, await self._store.cursors(capture.key), 0
+        while cursors != before:
+            _, unreadable = await self._take(capture, cursors)
+            before, cursors = cursors, await self._store.cursors(capture.key)
+        name = (stable_id(capture.command), capture.command)
+        await self._store.finish(capture.key, name, unreadable)
+        shutil.rmtree(self._spools / capture.id, ignore_errors=True)
+        await self._prune()
+
+    async def _take(self, capture: CaptureRow, cursors: dict[str, Cursor]) -> tuple[int, int]:
         """The numbers of records read, and of writers that could not be."""
-        cursors = await self._store.cursors(capture.key)
         records = unreadable = 0
         for writer in spool.writers(self._spools / capture.id):
             cursor = cursors.get(writer, Cursor())
             try:
-                batch = spool.read(self._spools / capture.id, writer, cursor.offset, BATCH)
+                batch = _read(self._spools / capture.id, writer, cursor.offset)
             except (VinvError, OSError):  # every answer from this capture will say so
                 unreadable += 1
                 continue
             if batch.end != cursor.offset or batch.dropped > cursor.dropped:
                 await self._keep(capture, writer, batch, cursor)
-                records += max(1, len(batch.calls) + len(batch.events))
+                records += max(1, _records(batch))
         return records, unreadable
 
     async def _keep(
@@ -117,12 +127,6 @@ class Ingester:
         rows = await anyio.to_thread.run_sync(digest, writer, capture.command, batch, cursor)
         if await self._store.append(capture.key, writer, cursor.offset, rows):
             spool.discard(self._spools / capture.id, writer, batch.end)
-
-    async def _close(self, capture: CaptureRow, unreadable: int) -> None:
-        name = (stable_id(capture.command), capture.command)
-        await self._store.finish(capture.key, name, unreadable)
-        shutil.rmtree(self._spools / capture.id, ignore_errors=True)
-        await self._prune()
 
     async def _prune(self) -> None:
         """Delete the oldest finished captures, but never the newest, which is trimmed instead."""
@@ -137,6 +141,28 @@ class Ingester:
             else:
                 continue
             excess -= capture.bytes
+
+
+def _read(spool_dir: Path, writer: str, offset: int) -> spool.Batch:
+    """One batch, from as many of the writer's segments as it takes to fill it."""
+    parts, room = [spool.read(spool_dir, writer, offset, BATCH)], BATCH
+    # A damaged segment further on is met again, and counted, when the next batch starts there.
+    with suppress(VinvError, OSError):
+        while parts[-1].end != offset and (room := room - _records(parts[-1])) > 0:
+            offset = parts[-1].end
+            parts.append(spool.read(spool_dir, writer, offset, room))
+    return spool.Batch(
+        end=parts[-1].end,
+        pid=parts[0].pid,
+        calls=np.concatenate([part.calls for part in parts]),
+        lines=np.concatenate([part.lines for part in parts]),
+        events=[event for part in parts for event in part.events],
+        dropped=max(part.dropped for part in parts),
+    )
+
+
+def _records(batch: spool.Batch) -> int:
+    return len(batch.calls) + len(batch.events) + len(batch.lines) // LINES_PER_RECORD
 
 
 def _is_abandoned(capture: CaptureRow) -> bool:

@@ -14,16 +14,40 @@ MAX_LINES = 3
 MAX_MESSAGES = 2
 MAX_FAILURES = 5
 
+SOFTNESS = 0.01
+STACK_WEIGHT = 0.08
+# Traffic meets many unrelated faults at once, and each explains only a few of the failures.
+BROKE_REQUEST_WEIGHT = 0.5
+# Reporting a failure calls these, so they run in failed runs as an effect and not as a cause.
+_DESCRIBERS = (".__repr__", ".__str__")
+DESCRIBER_WEIGHT = 0.5
+
 
 def ochiai(failed: int, passed: int, all_failed: int) -> float:
     """1 for code that every failed run ran and no passed run did; 0 if no failed run did."""
     return failed / math.sqrt(all_failed * (failed + passed)) if failed else 0.0
 
 
-def score(evidence: Evidence, spectrum: Spectrum) -> float:
-    line = max((ochiai(*counts, spectrum.failed) for counts in evidence.lines.values()), default=0)
-    whole = ochiai(evidence.failed, evidence.passed, spectrum.failed)
-    return 0.6 * line + 0.2 * whole + 0.2 * evidence.near_raise
+def line_score(failed: int, passed: int, spectrum: Spectrum) -> float:
+    """Ochiai, less what chance alone gives, and weighted by the share of failures it explains.
+
+    Plain Ochiai favours code that every run goes through, such as middleware, once many fail.
+    """
+    if not failed or not spectrum.passed:
+        return 0.0
+    chance = spectrum.failed / (spectrum.failed + spectrum.passed)
+    beyond_chance = max(0.0, failed / (failed + passed) - chance) / (1 - chance)
+    return failed / spectrum.failed * math.sqrt(beyond_chance)
+
+
+def score(function: Function, evidence: Evidence, spectrum: Spectrum) -> float:
+    lines = [line_score(*counts, spectrum) for counts in evidence.lines.values()] or [0.0]
+    # A soft maximum: of two functions with equally suspect lines, the one with more leads.
+    points = SOFTNESS * math.log(sum(math.exp(line / SOFTNESS) for line in lines))
+    if function.symbol.endswith(_DESCRIBERS) and not evidence.on_stack:
+        points *= DESCRIBER_WEIGHT
+    points += STACK_WEIGHT * math.sqrt(evidence.near_raise)
+    return points + BROKE_REQUEST_WEIGHT * evidence.broke_request
 
 
 def rank_suspects(captures: Sequence[Capture], limit: int, *, chosen: bool) -> Suspects:
@@ -33,7 +57,7 @@ def rank_suspects(captures: Sequence[Capture], limit: int, *, chosen: bool) -> S
         return _nothing_failed(captures)
     obsolete = [] if chosen else since_passed(capture)
     spectrum = gather(capture, obsolete)
-    scores = {f: score(evidence, spectrum) for f, evidence in spectrum.functions.items()}
+    scores = {f: score(f, evidence, spectrum) for f, evidence in spectrum.functions.items()}
     ranked = sorted(scores, key=lambda function: (-scores[function], function.symbol))
     return Suspects(
         **heading(capture, *_notes(captures, capture, spectrum)),
@@ -101,12 +125,12 @@ def _suspect_lines(
         for line in symbol.lines
         if line_id(file, line) in evidence.lines
     ]
-    scores = {counts: ochiai(*counts, spectrum.failed) for counts in evidence.lines.values()}
+    scores = {counts: line_score(*counts, spectrum) for counts in evidence.lines.values()}
     ran.sort(key=lambda entry: (-scores[entry[2]], -evidence.stack_lines[entry[1]], entry[1]))
     return tuple(
         SuspectLine(
             line,
-            round(scores[counts], 3),
+            round(ochiai(*counts, spectrum.failed), 3),
             *counts,
             text=shortened("".join(capture.sources.lines(file)[line - 1 : line])),
         )

@@ -141,7 +141,7 @@ class FailureRow(NamedTuple):
     writer: str  # with `run`, the first of them
     run: int  # 0 for a crash outside any test or request
     error: bytes
-    symbols: bytes  # int64, in the order that each last returned
+    symbols: bytes  # int64
     lines: bytes  # int64
 
     def called(self, symbol: int) -> bool:

@@ -88,11 +88,12 @@ class StoredCapture:
             limit=limit,
         )
 
-    def failures_by_origin(self) -> list[FailureRow]:
+    def failures_by_origin(self, limit: int = -1) -> list[FailureRow]:
         """The first failure of each origin."""
         return self._failures(
             "rowid IN (SELECT min(rowid) FROM failures WHERE capture = :capture GROUP BY origin) "
-            "ORDER BY rowid"
+            "ORDER BY rowid LIMIT :limit",
+            limit=limit,
         )
 
     def failures_calling(self, symbol: int, limit: int) -> list[FailureRow]:

@@ -1,0 +1,69 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.analysis.support import PYTEST, capture, fix_empty, fix_staff, project
+from vinv.analysis.suspects import ochiai
+from vinv.operations.runtime import rank_suspects
+
+
+def test_the_faulty_functions_lead_with_their_lines_and_messages(shop):
+    answer = rank_suspects(shop)
+    crash, wrong = sorted(answer.suspects[:2], key=lambda suspect: suspect.symbol)
+    assert (answer.failed_runs, answer.passed_runs) == (2, 4)
+    assert (crash.symbol, crash.line, crash.on_stack) == ("shop.prices.average", 10, 1)
+    assert crash.messages == ("ZeroDivisionError: division by zero",)
+    assert (wrong.symbol, wrong.lines[0].text) == ("shop.prices.discount", "return total * 2")
+    assert (wrong.failed, wrong.passed, wrong.ochiai) == (1, 2, 0.408)
+    assert wrong.messages[0].startswith("AssertionError: assert 20 == 0")
+    assert not any(suspect.file.startswith("tests/") for suspect in answer.suspects)
+    assert rank_suspects(shop, 1).omitted == len(answer.suspects) - 1
+
+
+def test_failures_stand_until_a_later_capture_sees_them_pass(shop):
+    first = rank_suspects(shop).capture.id
+    capture(shop, "-c", "from shop.prices import refund; refund(1)")
+    assert (rank_suspects(shop).capture.id, rank_suspects(shop).failed_runs) == (first, 2)
+
+    fix_empty(shop)
+    capture(shop, *PYTEST, "-k", "test_empty")
+    answer = rank_suspects(shop)
+    assert (answer.capture.id, answer.failed_runs, answer.stale) == (first, 1, True)
+    assert answer.suspects[0].symbol == "shop.prices.discount"
+    assert answer.suspects[0].lines[0].text == ""
+    assert "shop.prices.average" not in [suspect.symbol for suspect in answer.suspects]
+
+    fix_staff(shop)
+    last = capture(shop, *PYTEST, "-k", "test_staff")
+    answer = rank_suspects(shop)
+    assert (answer.capture.id, answer.suspects) == (last, ())
+    assert "has passed since" in answer.notes[0]
+    assert rank_suspects(shop, capture=first).failed_runs == 2
+
+
+def test_a_crashed_script_is_ranked_by_its_stack(tmp_path):
+    script = """
+        def harmless():
+            return 1
+
+        def inner(n):
+            return 1 / n
+
+        def outer():
+            return inner(harmless() - 1)
+
+        outer()
+    """
+    workspace = project(tmp_path, {"job.py": script})
+    capture(workspace, "job.py")
+    answer = rank_suspects(workspace)
+    assert [s.symbol for s in answer.suspects] == ["job.inner", "job.outer", "job.harmless"]
+    assert "no passed run" in answer.notes[0]
+
+
+@given(st.integers(1, 10**6), st.integers(0, 10**6), st.integers(0, 10**6))
+def test_ochiai_rises_with_failures_and_falls_with_passes(failed, passed, missed):
+    score = ochiai(failed, passed, failed + missed)
+    assert 0 < score <= 1
+    assert (score == 1) == (passed == missed == 0)
+    assert ochiai(failed, passed + 1, failed + missed) < score
+    assert ochiai(failed - 1, passed, failed + missed) < score
