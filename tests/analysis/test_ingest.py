@@ -223,6 +223,15 @@ def test_a_newer_or_damaged_store_is_refused_and_left_alone(tmp_path, said):
     assert workspace.traces_db.read_bytes() == before
 
 
+def test_damage_inside_a_chunk_is_explained(tmp_path):
+    workspace = project(tmp_path, APP)
+    capture(workspace, "app.py", "1")
+    with closing(sqlite3.connect(workspace.traces_db)) as db, db:
+        db.execute("UPDATE chunks SET data = zeroblob(length(data))")
+    with pytest.raises(VinvError, match="is damaged"):
+        runtime.slice_of(workspace, "leaf")
+
+
 def test_credentials_in_a_command_are_not_stored(tmp_path):
     workspace = project(tmp_path, {})
     command = ["serve", "--password", "hunter2", "--token=hunter2", "pg://me:hunter2@db/x"]

@@ -234,3 +234,15 @@ def test_a_reloaded_file_is_one_set_of_functions(tmp_path):
     answer = runtime.values_of(workspace, "work")
     assert (answer.calls, answer.line, answer.stale) == (2, 3, False)
     assert types(answer.returns) == {"int": (2, "1 to 10")}
+
+
+def test_a_function_that_never_returned_still_counts_as_a_caller(tmp_path):
+    script = "import os\ndef work(): return 1\ndef serve():\n    work()\n    os._exit(0)\nserve()"
+    workspace = project(tmp_path, {"main.py": script})
+    capture(workspace, "main.py")
+    assert "had not returned" in runtime.coverage_of(workspace, "serve").notes[0]
+    assert symbols(runtime.slice_of(workspace, "work").chains[0].frames) == [
+        "main.serve",
+        "main.work",
+    ]
+    assert runtime.why_did_this_run(workspace, "work").entry_points[0].symbol == "main.serve"

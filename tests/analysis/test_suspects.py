@@ -67,3 +67,25 @@ def test_ochiai_rises_with_failures_and_falls_with_passes(failed, passed, missed
     assert (score == 1) == (passed == missed == 0)
     assert ochiai(failed, passed + 1, failed + missed) < score
     assert ochiai(failed - 1, passed, failed + missed) < score
+
+
+def test_unrelated_crashes_under_traffic_all_rank_above_what_every_request_runs(tmp_path):
+    handlers = "".join(f"def handler_{n}(x):\n    return 1 / x\n" for n in range(8))
+    script = f"""{handlers}
+from _vinv_probe import runs
+def middleware(handler, x):
+    return handler(x)
+for n in range(8):
+    for x in range(10):
+        run = runs.begin(f"GET /{{n}}")
+        try:
+            middleware(globals()[f"handler_{{n}}"], x)
+            run.end(False, 200)
+        except ZeroDivisionError as error:
+            run.end(True, 500, error=error)
+"""
+    workspace = project(tmp_path, {"web.py": script})
+    capture(workspace, "web.py")
+    *_, last = suspects = rank_suspects(workspace).suspects
+    assert last.symbol == "web.middleware"
+    assert last.ochiai == max(suspect.ochiai for suspect in suspects)

@@ -93,7 +93,10 @@ class Capture:
     @cached_property
     def versions(self) -> list[SourceFile]:
         """Every version of every file that was loaded: today's first, then the newest."""
-        return sorted(self.stored.files(), key=self.sources.matches)[::-1]
+        return self.versions_mentioning("")
+
+    def versions_mentioning(self, word: str) -> list[SourceFile]:
+        return sorted(self.stored.files(word), key=self.sources.matches)[::-1]
 
     @cached_property
     def files(self) -> dict[str, SourceFile]:

@@ -1,6 +1,7 @@
 """Which capture answers a question, and which function a name means."""
 
 import difflib
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, TypedDict
@@ -50,12 +51,15 @@ class Subject(NamedTuple):
     notes: tuple[str, ...] = ()
 
     def heading(self, *notes: str) -> SymbolHeading:
+        calls = self.capture.calls(self.function)
+        if not calls and self.capture.ran(self.function):
+            notes = (*notes, "It ran, but had not returned when the capture ended.")
         return SymbolHeading(
             **heading(self.capture, *self.notes, *notes),
             symbol=self.function.symbol,
             file=self.function.file,
             line=self.function.line,
-            calls=self.capture.calls(self.function),
+            calls=calls,
         )
 
 
@@ -99,8 +103,12 @@ def find(workspace: Workspace, captures: Sequence[Capture], name: str) -> Subjec
         )
     idle = None
     for capture in captures:
-        if function := resolve(capture.functions, idle.symbol if idle else name):
-            if capture.ran(function):
+        wanted = idle.symbol if idle else name
+        # Only the capture that answers is read whole.
+        nearby = functions_in(capture.versions_mentioning(_last_word(wanted)))
+        if function := resolve(nearby, wanted):
+            if any(map(capture.stored.saw, function.ids)):
+                function = capture.function_of[function.ids[0]]
                 return Subject(capture, function, _why_not_newest(captures, capture, function))
             idle = idle or function
     newest = captures[0]
@@ -111,6 +119,11 @@ def find(workspace: Workspace, captures: Sequence[Capture], name: str) -> Subjec
         note = f"{function.symbol} exists, but was not seen to run in {where}.{why}"
         return Subject(newest, _detached(function), (note,))
     raise _unknown(name, [*newest.functions, *unloaded])
+
+
+def _last_word(name: str) -> str:
+    words = [word for word in re.findall(r"\w+", name) if not word.isdecimal()]
+    return words[-1] if words else ""
 
 
 def _detached(function: Function) -> Function:

@@ -15,7 +15,7 @@ MAX_MESSAGES = 2
 MAX_FAILURES = 5
 
 SOFTNESS = 0.01
-STACK_WEIGHT = 0.08
+STACK_WEIGHT = 0.1
 # Traffic meets many unrelated faults at once, and each explains only a few of the failures.
 BROKE_REQUEST_WEIGHT = 0.5
 # Reporting a failure calls these, so they run in failed runs as an effect and not as a cause.

@@ -1,6 +1,7 @@
 """Reading the trace store, as of one moment, while it is being written."""
 
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,7 +30,10 @@ def open_captures(path: Path) -> Iterator[list["StoredCapture"]]:
     """Every capture, newest first."""
     with store.reading(path, SCHEMA) as db:
         db.execute("BEGIN")
-        yield [StoredCapture(db, CaptureRow(*row)) for row in db.execute(SELECT_CAPTURES)]
+        try:
+            yield [StoredCapture(db, CaptureRow(*row)) for row in db.execute(SELECT_CAPTURES)]
+        except (zlib.error, msgspec.DecodeError) as error:  # SQLite cannot see inside a blob
+            raise store.damaged(path, SCHEMA, error) from error
 
 
 class StoredCapture:
@@ -37,10 +41,22 @@ class StoredCapture:
         self._db = db
         self.row = row
 
-    def files(self) -> list[SourceFile]:
-        """In the order that they were last loaded."""
-        rows = self._ask("SELECT source FROM files WHERE capture = :capture ORDER BY rowid")
+    def files(self, mentioning: str = "") -> list[SourceFile]:
+        """In the order that they were last loaded; at least those with a word in path or names."""
+        rows = self._ask(
+            "SELECT source FROM files WHERE capture = :capture AND instr(source, :word) "
+            "ORDER BY rowid",
+            word=mentioning.encode(errors="replace"),
+        )
         return [_decode_file(source) for (source,) in rows]
+
+    def saw(self, symbol: int) -> bool:
+        """Whether it finished a call, or made one."""
+        rows = self._ask(
+            "SELECT 1 FROM edges WHERE capture = :capture AND :symbol IN (symbol, caller) LIMIT 1",
+            symbol=symbol,
+        )
+        return rows.fetchone() is not None
 
     def type_names(self) -> dict[int, str]:
         return dict(self._ask("SELECT id, name FROM types WHERE capture = :capture"))
