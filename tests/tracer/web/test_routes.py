@@ -74,6 +74,12 @@ def test_rest_framework_and_ninja(serve):
     assert server.describe().openapi_paths == ("/ninja/openapi.json",)
 
 
+def test_methods_that_only_answer_405_are_not_routes(serve):
+    routes = serve("bare-asgi").routes()
+
+    assert [unit for unit in routes if unit.endswith("/basket")] == ["PUT /basket"]
+
+
 def test_keys_asked_by_forms_and_schemas(serve):
     django = serve("django").ask("/review", form="").asked
     wtforms = serve("flask").ask("/reviews/book", form="").asked

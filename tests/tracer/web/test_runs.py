@@ -80,6 +80,28 @@ def test_a_test_clients_requests_are_runs_in_a_script(tmp_path):
     assert outcomes(trace(tmp_path, "main.py")) == ITEMS
 
 
+def test_an_asgi_app_called_with_no_server_is_a_run(tmp_path):
+    script = """
+        import asyncio
+        from fastapi import FastAPI
+
+        app = FastAPI()
+
+        @app.get("/items/{item_id}")
+        async def read_item(item_id: int):
+            return item_id
+
+        async def ignore(*_):
+            pass
+
+        scope = dict(type="http", method="GET", path="/items/1", headers=[], query_string=b"")
+        asyncio.run(app(scope, ignore, ignore))
+    """
+    write_files(tmp_path, {"main.py": script})
+
+    assert outcomes(trace(tmp_path, "main.py")) == ITEMS[:1]
+
+
 def test_under_pytest_the_test_stays_the_run(tmp_path):
     test = """
         from shop import app

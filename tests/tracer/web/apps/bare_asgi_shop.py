@@ -45,6 +45,22 @@ async def order(scope, receive):
     return 200, stock.city_of(json.loads(body))
 
 
+class View:
+    async def post(self, scope, receive):
+        return 405, None
+
+    async def put(self, scope, receive):
+        return 405, None
+
+
+class Basket(View):
+    async def put(self, scope, receive):
+        return 200, None
+
+    async def __call__(self, scope, receive):
+        return await getattr(self, scope["method"].lower())(scope, receive)
+
+
 class Router:
     def __init__(self, routes):
         self.routes = [(re.compile(pattern), view) for pattern, view in routes]
@@ -76,4 +92,4 @@ def logged(inner):
 
 
 pages = [("/refuse$", refuse), ("/tidy$", tidy), ("/search$", search), ("/orders$", order)]
-app = logged(Router([(r"/items/(?P<item_id>\d+)$", read_item), *pages]))
+app = logged(Router([(r"/items/(?P<item_id>\d+)$", read_item), ("/basket$", Basket()), *pages]))

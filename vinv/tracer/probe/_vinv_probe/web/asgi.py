@@ -1,15 +1,17 @@
 """Follow a request through an ASGI app."""
 
+import functools
 import sys
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from .. import config, runs
+from .. import config
 from . import hooks
 from .exchange import (
     DESCRIBE_HEADER,
     REQUEST_HEADER,
     Exchange,
+    current,
     header_number,
     starts_request,
 )
@@ -20,6 +22,7 @@ Send = Callable[[dict[str, Any]], Awaitable[None]]
 App = Callable[[Scope, Any, Send], Awaitable[Any]]
 
 _OUR_HEADERS = (REQUEST_HEADER.encode(), DESCRIBE_HEADER.encode())
+_stand_ins: list[tuple[Any, hooks.Function, hooks.Function]] = []
 
 
 class Served:
@@ -66,24 +69,47 @@ class Served:
                 exchange.crashed = isinstance(error, Exception)
             raise
         finally:
+            if exchange.template is None and "route" in scope:
+                note_route(exchange, scope["route"], scope)
             exchange.end()
 
 
-def patch_app_class(app_class: type) -> None:
+def note_route(exchange: Exchange, route: Any, scope: Scope) -> None:
+    """Name a request by the route that Starlette chose; a mount, having no endpoint, names none."""
+    try:
+        # Recent FastAPI keeps included routers nested, and puts the full path in the scope.
+        included = scope["fastapi"].get("effective_route_context") if "fastapi" in scope else None
+        named = route if included is None or included.original_route is not route else included
+        exchange.routed(named.path_format, route.endpoint)
+    except Exception:
+        pass
+
+
+def serve(app: App) -> Served:
+    """Take over from the hooks that only stood in for a server that we do not know."""
+    while _stand_ins:
+        app_class, wrapper, original = _stand_ins.pop()
+        if app_class.__call__ is wrapper:  # nobody has wrapped it since
+            app_class.__call__ = original
+    return Served(app)
+
+
+def patch_app_class(app_class: type, until_served: bool = False) -> None:
     """Cover a framework's requests under servers and test clients that we do not know."""
+    original: Any = app_class.__call__
 
-    def make_wrapper(original: hooks.Function) -> hooks.Function:
-        async def call(self: Any, scope: Scope, receive: Any, send: Send) -> Any:
-            run = runs.current()
-            if run is not None and run.request is not None and run.request.inside:
-                run.request.has_framework = True
-            elif scope["type"] == "http" and starts_request(at_server=False):
-                return await Served(call.__get__(self))(scope, receive, send)
-            return await original(self, scope, receive, send)
+    @functools.wraps(original)
+    async def call(self: Any, scope: Scope, receive: Any, send: Send) -> Any:
+        if scope["type"] == "http" and starts_request(at_server=False):
+            return await Served(call.__get__(self))(scope, receive, send)
+        exchange = current()
+        if exchange is not None and not until_served:
+            exchange.has_framework = True
+        return await original(self, scope, receive, send)
 
-        return call
-
-    hooks.replace(app_class, "__call__", make_wrapper)
+    app_class.__call__ = call  # type: ignore[method-assign]
+    if until_served:
+        _stand_ins.append((app_class, call, original))
 
 
 async def _answer_describe(app: App, number: int, send: Send) -> None:

@@ -14,7 +14,7 @@ _GUNICORN_WSGI_WORKERS = {
 }
 
 
-def _stand_in(owner: type, method: str, attribute: str, served: type) -> None:
+def _stand_in(owner: type, method: str, attribute: str, served: hooks.Function) -> None:
     def wrap(_: object, server: Any, *args: Any, **kwargs: Any) -> None:
         app = getattr(server, attribute)
         if app is not None:
@@ -24,16 +24,16 @@ def _stand_in(owner: type, method: str, attribute: str, served: type) -> None:
 
 
 def patch_uvicorn(module: ModuleType) -> None:
-    _stand_in(module.Config, "load", "loaded_app", asgi.Served)
+    _stand_in(module.Config, "load", "loaded_app", asgi.serve)
 
 
 def patch_hypercorn(module: ModuleType) -> None:
-    _stand_in(module.ASGIWrapper, "__init__", "app", asgi.Served)
+    _stand_in(module.ASGIWrapper, "__init__", "app", asgi.serve)
     _stand_in(module.WSGIWrapper, "__init__", "app", wsgi.Served)
 
 
 def patch_daphne(module: ModuleType) -> None:
-    _stand_in(module.Server, "__init__", "application", asgi.Served)
+    _stand_in(module.Server, "__init__", "application", asgi.serve)
 
 
 def patch_gunicorn(module: ModuleType) -> None:
@@ -45,7 +45,7 @@ def patch_gunicorn(module: ModuleType) -> None:
 
 
 def patch_gunicorn_asgi(module: ModuleType) -> None:
-    _stand_in(module.ASGIWorker, "load_wsgi", "asgi", asgi.Served)
+    _stand_in(module.ASGIWorker, "load_wsgi", "asgi", asgi.serve)
 
 
 def patch_werkzeug(module: ModuleType) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from ... import runs
+from ... import config
 from .. import asgi, hooks
 from ..exchange import Exchange, observer, saw_argument
 from ..objects import lineage
@@ -15,22 +15,23 @@ from ..routes import methods, patterns
 from ..routes.model import Found, Mounted, SchemaPath, endpoints
 from ..routes.patterns import Parts
 
-_INCLUDED_ROUTE = "effective_route_context"
 _DOCUMENTATION = "FastAPI.setup.<locals>."
 
 
 def patch_application(module: ModuleType) -> None:
-    asgi.patch_app_class(module.Starlette)
+    asgi.patch_app_class(module.Starlette, until_served=True)
 
 
 def patch_routing(module: ModuleType) -> None:
-    hooks.replace(module.Route, "handle", _watch_route)
     hooks.before(module.Mount, "handle", _enter_mount)
+    # Without feedback, it is enough to read the route from the scope once the request is over.
+    if config.feedback_socket:
+        hooks.before(module.Route, "handle", _enter_route)
 
 
 def patch_fastapi_routing(module: ModuleType) -> None:
-    if "handle" in vars(module.APIRoute):
-        hooks.replace(module.APIRoute, "handle", _watch_route)
+    if config.feedback_socket and "handle" in vars(module.APIRoute):
+        hooks.before(module.APIRoute, "handle", _enter_route)
 
 
 def patch_exception_handlers(module: ModuleType) -> None:
@@ -41,33 +42,15 @@ def patch_exception_middleware(module: ModuleType) -> None:
     hooks.before(module.ExceptionMiddleware, "_lookup_exception_handler", saw_argument)
 
 
-def _watch_route(original: hooks.Function) -> hooks.Function:
-    async def handle(route: Any, scope: asgi.Scope, receive: Any, send: asgi.Send) -> Any:
-        run = runs.current()
-        exchange = None if run is None else run.request
-        if exchange is None or exchange.template is not None:
-            return await original(route, scope, receive, send)
-        try:  # not `quietly`: every request pays for each call here
-            # Recent FastAPI keeps included routers nested, and puts the full path in the scope.
-            included = scope["fastapi"].get(_INCLUDED_ROUTE) if "fastapi" in scope else None
-            named = route if included is None or included.original_route is not route else included
-            exchange.routed(named.path_format, route.endpoint)
-        except Exception:
-            pass
-        try:
-            return await original(route, scope, receive, send)
-        except Exception as error:  # before a middleware can swallow it
-            exchange.saw(error)
-            raise
-
-    return handle
+@observer
+def _enter_route(exchange: Exchange, route: Any, scope: asgi.Scope, *_: Any) -> None:
+    asgi.note_route(exchange, route, scope)
 
 
 @observer
 def _enter_mount(exchange: Exchange, mount: Any, *_: Any) -> None:
     if exchange.template is None:
         exchange.prefix += _without_convertors(mount.path)
-        exchange.has_framework = False  # until the mounted app says otherwise
 
 
 @functools.lru_cache(maxsize=256)

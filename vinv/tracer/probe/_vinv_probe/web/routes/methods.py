@@ -9,6 +9,7 @@ from .. import handlers
 from ..handlers import HTTP_METHODS
 from ..objects import closure
 
+_SHORT = 4  # lines
 _NOT_ALLOWED = re.compile("not_?allowed|NotImplemented", re.IGNORECASE)
 _READS_A_BODY = {"POST", "FILES", "body", "wsgi.input", "post_vars", "form", "post", "receive"}
 
@@ -33,9 +34,10 @@ def infer(target: Any) -> tuple[list[str], bool]:
 def _only_refuses(target: Any, method: str) -> bool:
     """A base class may define every method, each answering 405 until it is overridden."""
     code = handlers.resolve(target, method).code
-    if code is None or len(code.co_names) > 3:
+    if code is None or len({line for *_, line in code.co_lines() if line}) > _SHORT:
         return False
-    return 405 in code.co_consts or any(_NOT_ALLOWED.search(name) for name in code.co_names)
+    has_405 = any(405 in (c if type(c) is tuple else (c,)) for c in code.co_consts)
+    return has_405 or any(_NOT_ALLOWED.search(name) for name in code.co_names)
 
 
 def words_of(function: FunctionType) -> Iterator[str]:
