@@ -86,7 +86,8 @@ def _httpbin(repo: Path) -> None:
 def _ihatemoney(repo: Path) -> None:
     unpack_sdist("ihatemoney", "7.2.1", repo)
     (repo / "ihatemoney.cfg").write_text(
-        'SQLALCHEMY_DATABASE_URI = "sqlite:///ihatemoney.db"\n'
+        # An absolute path: the app and its migrations resolve a relative one differently.
+        'SQLALCHEMY_DATABASE_URI = "sqlite:///" + __file__.removesuffix("cfg") + "db"\n'
         'SECRET_KEY = "only-for-the-benchmark"\n'
         "SESSION_COOKIE_SECURE = False\n"
     )
