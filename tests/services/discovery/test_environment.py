@@ -98,6 +98,9 @@ def test_only_what_the_code_cannot_do_without_is_filled(tmp_path):
         K = os.environ["MAYBE"]
     except KeyError:
         K = None
+    def wipe():
+        if not os.getenv("ALLOW_WIPE"):
+            raise PermissionError
     def middleware(environ, start_response):
         return environ["PATH_INFO"]
     """

@@ -149,7 +149,7 @@ def test_a_command_takes_the_place_of_what_was_found_in_its_project(tmp_path):
     toml = """
     [services.api]
     directory = "services/orders"
-    command = "poetry run uvicorn main:app --reload --port 8000"
+    command = "poetry run uvicorn main:app\N{NO-BREAK SPACE}--reload --port 8000"
     """
     api, site = plans(tmp_path, {**MONOREPO, "vinv.toml": toml})
     assert line(api.command) == "{python} -m uvicorn main:app --port {port}"
@@ -211,3 +211,16 @@ def test_discovery_runs_none_of_the_code(tmp_path):
     trap = f"open({str(tmp_path / 'ran')!r}, 'w')\n"
     plan(tmp_path, {"main.py": trap + FASTAPI, "setup.py": trap, "sitecustomize.py": trap})
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("files", "name"),
+    [
+        ({"main.py": FASTAPI}, "app"),
+        ({"shop/__init__.py": "", "shop/main.py": FASTAPI}, "shop"),
+        ({"main.py": FASTAPI, "pyproject.toml": "project.name = 'Till'"}, "Till"),
+        ({"manage.py": MANAGE.format("blog.settings")}, "blog"),
+    ],
+)
+def test_a_service_is_named_by_what_is_in_the_repo(tmp_path, files, name):
+    assert plan(tmp_path, files).name == name

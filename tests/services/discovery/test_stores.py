@@ -27,15 +27,14 @@ def stores(found):
         ),
         (
             app(
-                "from os import getenv as g\nH = g('H', 'pg')\nU = f'postgresql://u:{g(\"P\")}@{H}/x'",
+                "from os import getenv as g\nH = g('H', 'pg')\n"
+                "URL = f'postgresql://u:{g(\"P\")}@{H}/x'",
                 **{".env": "P=pw"},
             ),
             ("postgres", "pg", 5432, "u", "pw", "x"),
         ),
         (
-            app(
-                "import psycopg2\ndef db(): return psycopg2.connect(host='db', user='u', dbname='d')"
-            ),
+            app("import psycopg2\ndb = psycopg2.connect(host='db', user='u', dbname='d')"),
             ("postgres", "db", 5432, "u", "", "d"),
         ),
         (
@@ -47,6 +46,18 @@ def stores(found):
             ("postgres", "localhost", 5432, "u", "p", "d"),
         ),
         (app("from redis import Redis\ncache = Redis()"), ("redis", "localhost", 6379, "", "", "")),
+        (
+            app("import os\nURL = os.environ.get('REDIS_URL') or 'redis://'"),
+            ("redis", "127.0.0.1", 6379, "", "", ""),
+        ),
+        (
+            app("", **{"config.yaml": "# old: redis://old\ncache:\n  url: redis://cache/1"}),
+            ("redis", "cache", 6379, "", "", ""),
+        ),
+        (
+            {"main.py": "import config" + FASTAPI, "config.example.py": "URL = 'redis://cache'"},
+            ("redis", "cache", 6379, "", "", ""),
+        ),
         (
             app("MAIL_SERVER = 'smtp.example.com'\nMAIL_PORT = 587"),
             ("smtp", "smtp.example.com", 587, "", "", ""),
@@ -137,3 +148,11 @@ def test_the_settings_in_a_refusal_lift_it(tmp_path):
     assert found.refusal is None
     assert found.disposable == ("127.0.0.1:3307",)
     assert found.env["DATABASE_URL"] == "mysql+pymysql://root:x@127.0.0.1:3307/app"
+
+
+def test_a_bucket_gets_a_local_endpoint_and_throwaway_keys(tmp_path):
+    env = "S3_BUCKET=photos\nS3_ENDPOINT=https://s3.example.com\nAWS_SECRET_ACCESS_KEY=hunter2"
+    found = plan(tmp_path, app("", **{".env": env}), ["boto3"])
+    assert stores(found) == [("s3", "127.0.0.1", 9000, "", "", "photos")]
+    assert found.env["S3_ENDPOINT"] == found.env["AWS_ENDPOINT_URL"] == "http://127.0.0.1:9000"
+    assert "hunter2" not in repr(found)

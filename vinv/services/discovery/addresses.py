@@ -56,7 +56,9 @@ class Address:
     @classmethod
     def parse(cls, url: str) -> "Address | None":
         found = _URL.fullmatch(url)
-        if not found or found["scheme"].partition("+")[0] not in SCHEMES or url.endswith("://"):
+        if not found or found["scheme"].partition("+")[0] not in SCHEMES:
+            return None
+        if url.endswith("://") and url != "redis://":  # a prefix to test for, but Redis takes it
             return None
         return cls(*(part or "" for part in found.groups()))
 

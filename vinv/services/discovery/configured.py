@@ -51,7 +51,7 @@ def configured_starts(finder: StartFinder, settings: Settings) -> list[Start]:
 
 def parse_command(text: str, key: str) -> Command:
     try:
-        words = shell.split(text)
+        words = shell.split(text.replace("\N{NO-BREAK SPACE}", " "))
     except ValueError as error:
         raise VinvError(f"`{key}` cannot be split into words: {error}.", "Correct it.") from error
     if any(map(shell.OPERATOR.fullmatch, words)) or shell.ASSIGNMENT.match("".join(words[:1])):
@@ -93,8 +93,6 @@ def _likeliest_folder(finder: StartFinder, command: Command, base: Start | None)
         return TOP
     at_top = identify(finder.repo, finder.apps, command, TOP)
     there = identify(finder.repo, finder.apps, command, base.directory)
-    return (
-        base.directory
-        if there.file and at_top.root != TOP and (at_top.file is None or at_top.reference)
-        else TOP
-    )
+    # A module is found in a subfolder too, though it could not be imported from the top.
+    works_at_top = at_top.root == TOP or (at_top.file and not at_top.reference)
+    return base.directory if there.file and not works_at_top else TOP

@@ -23,6 +23,8 @@ class Draft:
     declared: list[Declared]  # the commands of its project
     env: dict[str, str] = field(default_factory=dict)
     origins: dict[str, str] = field(default_factory=dict)  # where each variable came from
+    entries: list[Path] = field(default_factory=list)
+    imported: list[Path] = field(default_factory=list)  # by the entries
     survey: Survey = field(default_factory=Survey)
     decisions: list[Decision] = field(default_factory=list)
 

@@ -22,7 +22,8 @@ _MAX_ROUNDS = 4  # setting one variable may lead the code to ask for another
 _NOT_THE_APPS = re.compile(r"PATH|HOME|TMPDIR|VIRTUAL_ENV|PYTHON(PATH|HOME)|WEB_CONCURRENCY")
 # Of the variables that the code can be given None for, those it is unlikely to work without.
 _VITAL = re.compile(
-    r"SECRET|SALT|KEY$|ALGORITHM|EXPIRE|ADMIN|SUPERUSER|POSTGRES|MONGO|(^|_)(DB|DATABASE)_"
+    r"SECRET|SALT|(API|JWT|SIGNING|CRYPTION|FERNET)_KEY|ALGORITHM|EXPIRE|ADMIN|SUPERUSER"
+    r"|POSTGRES|MONGO|(^|_)(DB|DATABASE)_"
 )
 _OPTIONAL = re.compile(r"SMTP|^E?MAIL|REDIS|AWS|S3|TEST")
 _SETTINGS_MODULE = re.compile(r"""DJANGO_SETTINGS_MODULE["']\W+["']([\w.]+)["']""")
@@ -43,7 +44,8 @@ def assemble_environment(draft: Draft) -> None:
     for name, value in draft.start.settings.env.items():
         draft.set(name, expand(value, draft, f"env.{name}"), FROM_SETTINGS)
     _fill_gaps(draft, _suggestions(draft, examples))
-    _replace_placeholders(draft)
+    if _replace_placeholders(draft):
+        resurvey(draft)
     _explain(draft)
 
 
@@ -84,10 +86,11 @@ def resurvey(draft: Draft) -> None:
     entries += filter(draft.repo.has_file, migrations)
     if settings:
         entries += (f for f in draft.repo.sources if f.name == "urls.py" and _within(draft, f))
-    files = imported_closure(draft.repo, entries)
+    if entries != draft.entries:
+        draft.entries, draft.imported = entries, imported_closure(draft.repo, entries)
     # Which of its sibling modules a settings module imports is for the survey to decide.
     siblings = settings.parent if settings and settings.parent.name == "settings" else None
-    files = [file for file in files if file.parent != siblings]
+    files = [file for file in draft.imported if file.parent != siblings]
     draft.survey = survey(draft.repo, files, draft.env, settings)
 
 
@@ -150,8 +153,9 @@ def _suggestions(draft: Draft, examples: dict[str, Mention]) -> dict[str, Mentio
     }
 
 
-def _replace_placeholders(draft: Draft) -> None:
+def _replace_placeholders(draft: Draft) -> bool:
     """A password that the code does not object to stays: a SQLite file may hold its account."""
+    before = dict(draft.env)
     defaults = {n: r.default for n, r in draft.survey.reads.items() if isinstance(r.default, str)}
     for name, value in (defaults | draft.env).items():
         if draft.origins.get(name) == FROM_SETTINGS or not is_placeholder(name, value):
@@ -159,6 +163,7 @@ def _replace_placeholders(draft: Draft) -> None:
         check = re.compile(rf"""(==|!=|\bin\b|= *[({{\[]|^\s*(?=["'])).*{re.escape(value)}""", re.M)
         if "PASS" not in name or any(check.search(draft.repo.text(f)) for f in draft.survey.files):
             draft.set(name, _inventor(draft).key(name), THROWAWAY)
+    return draft.env != before
 
 
 def _fill_gaps(draft: Draft, suggestions: dict[str, Mention]) -> None:

@@ -19,6 +19,7 @@ from vinv.services.discovery.environment import (
     resurvey,
 )
 from vinv.services.discovery.preparing import Step, manage_command, preparation
+from vinv.services.discovery.repo import remoteness
 from vinv.services.discovery.repointing import repoint
 from vinv.services.discovery.requirements import local_packages
 from vinv.services.discovery.shell import PYTHON, Command
@@ -34,14 +35,16 @@ def draw_up(draft: Draft, builder: Builder) -> tuple[ServicePlan, list[Step]]:
     start, entry = draft.start, draft.entry
     draft.decide("command", shown(start.command), start.evidence)
     assemble_environment(draft)
+    as_given = dict(draft.env)
     repoint(draft)
-    resurvey(draft)
+    if draft.env != as_given:
+        resurvey(draft)
     stores, refusal = find_stores(draft)
     credentials = find_credentials(draft)
     steps = preparation(draft, empty_database=any(s.kind == "postgres" for s in stores))
     for step in steps:
         draft.decide("prepare", shown(step.command), step.evidence)
-    files = env_files_for_copy(draft)
+    files = env_files_for_copy(draft) | dict(_stand_ins(draft))
     _tell_framework(draft)
     spare = _spare_server(draft, builder)
     prepare = [PrepareStep(_runnable(draft, s.command, None), s.required) for s in steps]
@@ -78,6 +81,13 @@ def shown(command: Command) -> str:
     return re.sub(
         r"(?i)(://[^:/\s]*:|--[\w-]*(?:password|secret|token)[= ])[^@\s]+", r"\1***", line
     )
+
+
+def _stand_ins(draft: Draft) -> Iterator[tuple[str, str]]:
+    for real, example in draft.repo.stand_ins.items():
+        if real.is_relative_to(draft.project) and not remoteness(real):
+            draft.decide("file", f"{real} is made in the copy", str(example))
+            yield str(real), draft.repo.text(real)
 
 
 def _tell_framework(draft: Draft) -> None:

@@ -43,28 +43,27 @@ def preparation(draft: Draft, *, empty_database: bool) -> list[Step]:
         return []
     schema = [*_migrations(draft, required=empty_database)] or [*_init_steps(draft, _SCHEMA)][:1]
     if not schema and draft.entry.framework == "flask" and draft.mentions("flask_sqlalchemy"):
-        creates = draft.mentions("create_all(", "flask_migrate")
-        unmigrated = not creates or not draft.mentions("create_all(", "upgrade(")
+        unmigrated = not draft.mentions("create_all(", "upgrade(")
         command = ("vinv:create-tables", draft.entry.reference)
         schema = [Step(command, "models, and no migrations")] if unmigrated else []
     seeds = [*_declared(draft)] or [*_init_steps(draft, _SEED)][:1]
-    steps = {step.command: step for step in reversed([*schema, *_main_block(draft), *seeds])}
-    order = dict.fromkeys(step.command for step in [*schema, *_main_block(draft), *seeds])
-    return [steps[command] for command in order]
+    steps: dict[Command, Step] = {}
+    for step in (*schema, *_main_block(draft), *seeds):
+        steps.setdefault(step.command, step)
+    return list(steps.values())
 
 
 def manage_command(draft: Draft) -> Command:
     has_script = draft.repo.has_file(draft.directory / "manage.py")
-    flags = [word for word in draft.start.command if word.startswith("--settings=")]
+    flags = any(word.startswith("--settings=") for word in draft.start.command)
     return (PYTHON, "manage.py") if has_script and not flags else (PYTHON, "-m", "django")
 
 
-def _own_files(draft: Draft) -> Iterator[Path]:
-    for file in draft.repo.files:
-        if file.is_relative_to(draft.project) and len(file.relative_to(draft.project).parts) < 7:
+def _own_sources(draft: Draft, stem: re.Pattern[str]) -> Iterator[Path]:
+    for file in draft.repo.sources:
+        if stem.fullmatch(file.stem) and draft.repo.project_of(file.parent) == draft.project:
             inner = file.relative_to(draft.project)
-            near = remoteness(inner) == 0 or inner.parts[0] in ("scripts", "tools")
-            if near and draft.repo.project_of(file.parent) == draft.project:
+            if not remoteness(inner) or inner.parts[0] in ("scripts", "tools"):
                 yield file
 
 
@@ -83,8 +82,7 @@ def _migrations(draft: Draft, *, required: bool) -> Iterator[Step]:
         if (has_ini or draft.repo.toml(pyproject, "tool", "alembic")) and _has_revisions(
             draft, folder
         ):
-            upgrade = ("upgrade", "heads")
-            command: Command = (PYTHON, "-m", "alembic", *upgrade)
+            command: Command = (PYTHON, "-m", "alembic", "upgrade", "heads")
             if folder != draft.directory:
                 move = shell.join(("cd", f"{{root}}/{folder}"))
                 command = ("sh", "-c", f"{move} && python -m alembic upgrade heads")
@@ -100,9 +98,9 @@ def _has_revisions(draft: Draft, folder: Path) -> bool:
 
 def _django_migrations(draft: Draft) -> Iterator[Step]:
     manage = manage_command(draft)
-    for file in _own_files(draft):
+    for file in _own_sources(draft, re.compile("models")):
         folder = draft.repo.root / file.parent / "migrations"
-        defines = file.name == "models.py" and "models." in draft.repo.text(file)
+        defines = "models." in draft.repo.text(file)
         if defines and folder.is_dir() and not any(folder.glob("[0-9]*.py")):
             yield Step((*manage, "makemigrations", "--noinput"), f"{file} has no migrations")
             break
@@ -116,9 +114,7 @@ def _init_steps(draft: Draft, named: re.Pattern[str]) -> Iterator[Step]:
     if draft.entry.framework == "flask":
         for file in draft.survey.files:
             yield from _flask_commands(draft, file, named)
-    for file in _own_files(draft):
-        if file.suffix != ".py" or not named.fullmatch(file.stem):
-            continue
+    for file in _own_sources(draft, named):
         if file.parent.name == "commands" and draft.entry.framework == "django":
             yield Step((*manage_command(draft), file.stem), str(file))
         elif file not in draft.survey.files or "__main__" in draft.repo.text(file):

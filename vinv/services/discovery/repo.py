@@ -6,7 +6,7 @@ import os
 import re
 import warnings
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from vinv.workspace.settings import read_toml
 
 TOP = Path()
 MAX_SOURCE_BYTES = 1_000_000
+MAX_LOCK_BYTES = 50_000_000
 MAX_SYNTAX_REPAIRS = 20
 PROJECT_MARKERS = (
     "pyproject.toml",
@@ -32,6 +33,10 @@ _SAMPLE_FOLDER = re.compile(
     r"|build|\..+|\{\{.*",
     re.I,
 )
+_EXAMPLE = re.compile(
+    r"(alembic|config|secrets|settings)"
+    r"(?:[._-](?:example|sample)(\.\w+)|(\.\w+)\.(?:dist|example|sample))"
+)
 # The project's Python may be newer than vinv's. None of these forms matters to discovery.
 _NEWER_SYNTAX = (
     (re.compile(r"^(\s*except\*? )([\w.]+(?:, *[\w.]+)+):", re.M), r"\1(\2):"),
@@ -44,10 +49,22 @@ class Repo:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.files = [file.relative_to(root) for file in project_files(root)]
+        # Large repos ask these tens of thousands of times.
+        self._listing = cache(self._list)
+        self.project_of = cache(self._project_of)
+        self.module_file = cache(self._module_file)
+        self.module_at = cache(self._module_at)
+        self._search_path = cache(self._import_folders)
+        self.stand_ins = self._find_stand_ins()
         self._texts: dict[Path, str] = {}
         self._trees: dict[Path, ast.Module] = {}
         self._documents: dict[Path, dict[str, Any]] = {}
-        self._modules: dict[tuple[Path, str], Path | None] = {}
+
+    def _find_stand_ins(self) -> dict[Path, Path]:
+        """`config.example.py` for a `config.py` that the README would have you make from it."""
+        named = ((_EXAMPLE.fullmatch(file.name), file) for file in self.files)
+        pairs = {file.with_name(n[1] + (n[2] or n[3])): file for n, file in named if n}
+        return {real: example for real, example in pairs.items() if not self.has(real)}
 
     @cached_property
     def sources(self) -> list[Path]:
@@ -58,7 +75,7 @@ class Repo:
         return os.path.exists(self.root / path)
 
     def has_file(self, path: Path) -> bool:
-        return os.path.isfile(self.root / path)
+        return path in self.stand_ins or os.path.isfile(self.root / path)
 
     def inside(self, folder: Path, written: str) -> Path | None:
         """Where a path written in `folder` leads, unless that is out of the repo."""
@@ -68,7 +85,7 @@ class Repo:
     def text(self, file: Path) -> str:
         """Empty for a file that is missing, unreadable or too large to be written by hand."""
         if file not in self._texts:
-            self._texts[file] = _read_source(self.root / file)
+            self._texts[file] = _read_source(self.root / self.stand_ins.get(file, file))
         return self._texts[file]
 
     def tree(self, file: Path) -> ast.Module:
@@ -93,33 +110,41 @@ class Repo:
             return {}
         return dict(parser[section]) if parser.has_section(section) else {}
 
-    def project_of(self, folder: Path) -> Path:
+    def _project_of(self, folder: Path) -> Path:
         """The nearest folder, from this one up, that declares dependencies."""
         for candidate in upward(folder):
-            if any(self.has(candidate / marker) for marker in PROJECT_MARKERS):
+            if not self._listing(candidate).isdisjoint(PROJECT_MARKERS):
                 return candidate
         return TOP
 
-    def module_file(self, module: str, near: Path) -> Path | None:
+    def _module_file(self, module: str, near: Path) -> Path | None:
         """The project's file for a dotted name, as imported by code in the folder `near`."""
-        if (near, module) not in self._modules:
-            self._modules[near, module] = self._find_module(module, near)
-        return self._modules[near, module]
-
-    def _find_module(self, module: str, near: Path) -> Path | None:
         if not re.fullmatch(r"[\w-]+(\.[\w-]+)*", module):
             return None
-        # A package's own folder is rarely on the path, so it is tried last.
-        folders = sorted(upward(near), key=lambda folder: self.has(folder / "__init__.py"))
-        for folder in folders:
-            for base in (folder, folder / "src"):
-                if found := self.module_at(base.joinpath(*module.split("."))):
-                    return found
+        parts = module.split(".")
+        for folder, names in self._search_path(near):
+            if parts[0] in names and (found := self.module_at(folder.joinpath(*parts))):
+                return found
         return None
 
-    def module_at(self, stem: Path) -> Path | None:
-        files = (stem / "__init__.py", stem.parent / f"{stem.name}.py")
-        return next((file for file in files if self.has_file(file)), None)
+    def _import_folders(self, near: Path) -> list[tuple[Path, set[str]]]:
+        """With the names in each. A package's own folder is rarely on the path: it comes last."""
+        above = sorted(upward(near), key=lambda folder: "__init__.py" in self._listing(folder))
+        folders = (base for folder in above for base in (folder, folder / "src"))
+        return [(f, {name.removesuffix(".py") for name in self._listing(f)}) for f in folders]
+
+    def _module_at(self, stem: Path) -> Path | None:
+        beside = self._listing(stem.parent)
+        if (stem.name in beside or stem == TOP) and "__init__.py" in self._listing(stem):
+            return stem / "__init__.py"
+        return stem.parent / f"{stem.name}.py" if f"{stem.name}.py" in beside else None
+
+    def _list(self, folder: Path) -> frozenset[str]:
+        made = (real.name for real in self.stand_ins if real.parent == folder)
+        try:
+            return frozenset((*os.listdir(self.root / folder), *made))
+        except OSError:
+            return frozenset()
 
 
 def upward(folder: Path) -> Iterator[Path]:
@@ -166,7 +191,8 @@ def _drop_line(source: str, number: int) -> str:
 
 def _read_source(file: Path) -> str:
     try:
-        if not file.is_file() or file.stat().st_size > MAX_SOURCE_BYTES:
+        limit = MAX_LOCK_BYTES if file.suffix == ".lock" else MAX_SOURCE_BYTES
+        if not file.is_file() or file.stat().st_size > limit:
             return ""
         return file.read_text(encoding="utf-8-sig", errors="replace")
     except OSError:

@@ -56,7 +56,8 @@ class StartFinder:
         starts = [start for file, start in found if remoteness(file) == nearest]
         if nearest or not starts:
             starts = [*self._installed_apps()] or [*self._declared_only()] or starts
-        return self._named(starts or [*self._node_servers()] or [*self._command_line_tools()])
+        starts = starts or [*self._node_servers()] or [*self._command_line_tools()]
+        return _named(self.repo, self.apps, starts)
 
     def _django(self) -> Iterator[tuple[Path, Start]]:
         for file in self.repo.sources:
@@ -90,6 +91,11 @@ class StartFinder:
         for folder in {self.repo.project_of(app.file.parent) for app in self.apps.servable()}:
             if flask_app_setting(self.repo, folder):
                 commands.insert(0, Declared((PYTHON, "-m", "flask"), folder, Path("FLASK_APP")))
+            pyproject = folder / "pyproject.toml"
+            if named := self.repo.toml(pyproject, "tool", "fastapi").get("entrypoint"):
+                commands.insert(
+                    0, Declared((PYTHON, "-m", "uvicorn", str(named)), folder, pyproject)
+                )
         for said in reversed(commands):
             if not _is_server(said.command):
                 continue
@@ -211,25 +217,34 @@ class StartFinder:
             tool = ServiceSettings(kind="cli")
             yield Start(TOP, (name, "--help"), "a script in pyproject.toml", name, tool)
 
-    def _named(self, starts: list[Start]) -> list[Start]:
-        """After its folder; where two share a name, after their modules too."""
-        starts = list({(start.directory, start.command): start for start in starts}.values())
-        names = [start.name or self._folder_name(start.directory) for start in starts]
-        shared = Counter(names)
-        named: dict[str, Start] = {}
-        for name, start in zip(names, starts, strict=True):
-            if shared[name] > 1:
-                file = identify(self.repo, self.apps, start.command, start.directory).file
-                parts = file.with_suffix("").parts if file else (name,)
-                name = "-".join(p for p in parts if p not in ("src", "__init__", "__main__"))
-            name = re.sub(r"[^\w-]+", "-", name).strip("-") or "app"
-            name = f"{name}-{len(named) + 1}" if name in named else name
-            named[name] = replace(start, name=name)
-        return list(named.values())
 
-    def _folder_name(self, folder: Path) -> str:
-        project = self.repo.toml(folder / "pyproject.toml", "project").get("name")
-        return folder.name or str(project or self.repo.root.name)
+def _named(repo: Repo, apps: AppIndex, starts: list[Start]) -> list[Start]:
+    """Findings are kept by service, so no name comes from the clone's own folder."""
+    starts = list({(start.directory, start.command): start for start in starts}.values())
+    files = [identify(repo, apps, start.command, start.directory).file for start in starts]
+    names = [s.name or _usual_name(repo, s, file) for s, file in zip(starts, files, strict=True)]
+    named: dict[str, Start] = {}
+    for name, start, file in zip(names, starts, files, strict=True):
+        if names.count(name) > 1 and file:
+            name = "-".join(_module_parts(file))
+        name = re.sub(r"[^\w-]+", "-", name).strip("-") or "app"
+        name = f"{name}-{len(named) + 1}" if name in named else name
+        named[name] = replace(start, name=name)
+    return list(named.values())
+
+
+def _usual_name(repo: Repo, start: Start, file: Path | None) -> str:
+    """Its subfolder, else the project's name, else its top package or module."""
+    declared = repo.toml(start.directory / "pyproject.toml", "project").get("name")
+    if name := start.directory.name or declared:
+        return str(name)
+    package = re.search(r"""["'](\w+)\.settings""", repo.text(file)) if file else None
+    name = package[1] if package else "".join(_module_parts(file)[:1]) if file else ""
+    return "app" if name in ("", "config", *ENTRY_MODULES) else name
+
+
+def _module_parts(file: Path) -> list[str]:
+    return [p for p in file.with_suffix("").parts if p not in ("src", "__init__", "__main__")]
 
 
 def _is_server(command: Command) -> bool:

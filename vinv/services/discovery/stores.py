@@ -26,6 +26,9 @@ _DRIVERS = {
     "redis": ("aioredis", "redis", "valkey"),
 }
 _ENGINES = {"postg": "postgres", "mysql": "mysql", "oracle": "oracle", "mongo": "mongodb"}
+_CONFIG_SUFFIX = re.compile(r"\.(cfg|conf|ini|json|toml|ya?ml)$")
+_CONFIG_NAME = re.compile(r"(config/|instance/)?(config|settings|default|dev|development|local)")
+_URL_IN_FILE = re.compile(r"""^[^#;\n]*?[\s"'=]([a-z][\w+]*://[^\s"']+)""", re.M)
 
 Found = tuple[Address, str]  # with its evidence
 
@@ -64,7 +67,11 @@ def _addresses(draft: Draft) -> list[Found]:
         in_code = databases + [each for each in in_code if each[0].kind in ("redis", "mongodb")]
     found = [*in_code, *_alembic_url(draft, in_code)]
     kinds = {address.kind for address, _ in found}
-    for address, evidence in [*_url_variables(draft), *_split_settings(draft, kinds)]:
+    for address, evidence in [
+        *_url_variables(draft),
+        *_config_files(draft),
+        *_split_settings(draft, kinds),
+    ]:
         overruled = databases and address.kind not in ("redis", "smtp", "amqp")
         if _has_driver(draft, address) and not overruled:
             found.append((address, evidence))
@@ -101,6 +108,21 @@ def _url_variables(draft: Draft) -> Iterator[Found]:
     for name, value in draft.env.items():
         if address := Address.parse(value):
             yield address, f"{name} in {draft.origins[name]}"
+
+
+def _config_files(draft: Draft) -> Iterator[Found]:
+    """Which file and section is in effect is unknown, so these never lead to a refusal."""
+    named = (word.removeprefix("{root}/") for word in (*draft.start.command, *draft.env.values()))
+    files = [draft.repo.inside(draft.directory, w) for w in named if _CONFIG_SUFFIX.search(w)]
+    for file in (*draft.repo.files, *draft.repo.stand_ins):
+        if file.is_relative_to(draft.directory) and _CONFIG_SUFFIX.search(file.name):
+            usual = _CONFIG_NAME.fullmatch(str(file.relative_to(draft.directory).with_suffix("")))
+            files += [file] if usual else []
+    for file in filter(None, files):
+        for url in _URL_IN_FILE.findall(draft.repo.text(file)):
+            address = Address.parse(url)
+            if address and address.kind in PROVIDED and not re.search("[$%{]", address.host):
+                yield address, str(file)
 
 
 def _split_settings(draft: Draft, kinds: set[str]) -> Iterator[Found]:

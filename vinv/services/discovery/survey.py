@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from vinv.services.discovery import syntax
@@ -21,13 +22,16 @@ from vinv.services.discovery.values import (
 )
 
 MAX_FILES = 1500
-_ABOUT_SETTINGS = re.compile(
-    r"environ|getenv|\benv[.(]|\bconfig\(|Settings\b|import \*|DATABASE|_(HOST|SERVER|URL|URI)\b"
-    r"|(sql|sqlite|postgres|redis|mongodb)[\w+]*://|Redis\(|connect\(|MongoClient|SMTP"
+_SETTINGS_WORDS = (
+    *("environ", "getenv", "env.", "env(", "config(", "Settings", "import *", "DATABASE"),
+    *("_HOST", "_SERVER", "_URL", "_URI", "sql://", "sql+", "sqlite", "postgres", "mongo"),
+    *("redis", "psycopg", "asyncpg", "mysql", "smtplib"),
 )
 _IMPORT = re.compile(r"^[ \t]*(?:from (\S+) import (\([^)]*|.*)|import ([\w.]+))", re.M)
 _NAMED_MODULE = re.compile(r"""["']((?:\w+\.)*(?:config|settings)\w*(?:\.\w+)*)["']""")
-_ELSEWHERE = re.compile(r"(prod|stag|test|heroku|docker|live)", re.I)
+_PERMISSION = re.compile(r"ALLOW_|ENABLE|UNSAFE")  # refusing without these is the point
+_FOR_ELSEWHERE = re.compile(r"prod|production|staging|tests?|testing")
+_ELSEWHERE = re.compile(r"(Prod(uction)?|Staging|Test(ing)?|Heroku|Docker)(Config\w*|Settings)?$")
 
 
 def survey(
@@ -48,10 +52,16 @@ def imported_closure(repo: Repo, entries: list[Path]) -> list[Path]:
     for file in files:
         for module in _imports(repo.text(file)) if len(files) < MAX_FILES else ():
             found = syntax.imported_file(repo, file, module)
-            if found and found not in seen and not _ELSEWHERE.fullmatch(found.stem[:4]):
+            if found and found not in seen and not _FOR_ELSEWHERE.fullmatch(found.stem):
                 seen.add(found)
                 files.append(found)
     return files
+
+
+@lru_cache(MAX_FILES)
+def _is_about_settings(text: str, is_package: bool) -> bool:
+    """A short `__init__.py` counts, as it may pass settings on."""
+    return (is_package and len(text) < 2000) or any(word in text for word in _SETTINGS_WORDS)
 
 
 def _imports(text: str) -> Iterator[str]:
@@ -74,7 +84,7 @@ class _Surveyor:
         if file not in self._modules:
             namespace = self._modules[file] = Namespace()
             self.found.files.append(file)
-            if file.name == "__init__.py" or _ABOUT_SETTINGS.search(self.repo.text(file)):
+            if _is_about_settings(self.repo.text(file), file.name == "__init__.py"):
                 tree = self.repo.tree(file)
                 reader = Evaluator(file, syntax.imported_names(tree), self.env, self.found)
                 reader.scope.maps[0] = namespace.names
@@ -153,7 +163,7 @@ class _Walker:
         truth = self.reader.truth(node.test)
         if truth is not False and any(map(_gives_up, node.body)):
             for name in self.reader.unset_seen:
-                self.found.reads[name].required = True
+                self.found.reads[name].required |= not _PERMISSION.search(name)
         for taken, body in ((False, node.orelse), (True, node.body)):
             if truth is None or truth is taken:
                 self.block(body)

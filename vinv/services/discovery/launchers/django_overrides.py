@@ -15,8 +15,12 @@ def install() -> None:
 
     def load_and_adjust(settings: Any, *arguments: Any) -> None:
         load(settings, *arguments)
-        for adjust in (_allow_plain_http, _keep_mail, _skip_manifest, _hash_quickly, _confine):
-            adjust(settings)
+        _allow_plain_http(settings)
+        _keep_mail(settings)
+        _skip_manifest(settings)
+        _hide_toolbar(settings)
+        _hash_quickly(settings)
+        _confine(settings)
 
     settings_class.__init__ = load_and_adjust
 
@@ -43,6 +47,12 @@ def _skip_manifest(settings: Any) -> None:
         storages["staticfiles"] = {"BACKEND": PLAIN_STATIC_FILES}
     if "Manifest" in getattr(settings, "STATICFILES_STORAGE", ""):
         settings.STATICFILES_STORAGE = PLAIN_STATIC_FILES
+
+
+def _hide_toolbar(settings: Any) -> None:
+    """The debug toolbar would slow every page, and add its own forms to it."""
+    if "debug_toolbar" in settings.INSTALLED_APPS:
+        settings.DEBUG_TOOLBAR_CONFIG = {"SHOW_TOOLBAR_CALLBACK": lambda request: False}
 
 
 def _hash_quickly(settings: Any) -> None:
