@@ -95,10 +95,12 @@ def scratch_of(world):
 
 def processes_of(scratch):
     """Those that were started in a world's jail, wherever they have gone since."""
-    found = []
+    found, since = [], psutil.Process().create_time()
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):
-            if process.environ().get("VINV_SCRATCH") == str(scratch):
+            if process.create_time() >= since and process.environ().get("VINV_SCRATCH") == str(
+                scratch
+            ):
                 found += [process, *process.children(recursive=True)]
     return list(dict.fromkeys(found))
 

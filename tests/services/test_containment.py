@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.pythons import find_python
 from tests.services.support import AppError, available_tiers, call, make_repo, make_world, serving
 from vinv.messages.errors import VinvError
 from vinv.sandbox.ladder import LEAKS
@@ -85,6 +86,29 @@ def test_the_strongest_tier_is_the_default(tmp_path, monkeypatch):
     monkeypatch.delenv("VINV_ISOLATION", raising=False)
     with serving(make_repo(tmp_path)) as world:
         assert world.access.isolation == ("bwrap" if sys.platform == "linux" else "sandbox-exec")
+
+
+@pytest.mark.parametrize("tier", [t for t in available_tiers() if t in ("bwrap", "unshare")])
+def test_a_tier_with_mounts_shows_only_what_is_needed(tier, tmp_path, monkeypatch):
+    monkeypatch.setenv("VINV_ISOLATION", tier)
+    (tmp_path / "private").write_text("")
+    with serving(make_repo(tmp_path / "repo")) as world:
+        assert call(world, "listing", tmp_path) == ["repo"]
+        assert call(world, "read", "/etc/os-release") == Path("/etc/os-release").read_text()
+        writable = {"/etc": True, "/etc/os-release": False, "/usr": False, sys.prefix: False}
+        assert {path: call(world, "may_write", path) for path in writable} == writable
+        assert "CapEff:\t0000000000000000" in call(world, "read", "/proc/self/status")
+
+
+@pytest.mark.parametrize("version", ["3.10", "3.14"])
+def test_the_shim_holds_on_other_pythons(version, tmp_path, monkeypatch):
+    monkeypatch.setenv("VINV_ISOLATION", "shim")
+    with serving(make_repo(tmp_path / "repo"), python=find_python(version), traced=True) as world:
+        world.reset()
+        call(world, "write", "own/file")
+        call(world, "write", "/dev/stdout")
+        with pytest.raises(AppError, match="Read-only"):
+            call(world, "write", tmp_path / "outside")
 
 
 def test_the_shim_refuses_what_it_cannot_hold(tmp_path, monkeypatch):

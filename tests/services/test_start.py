@@ -42,7 +42,7 @@ def test_a_missing_module_is_named(tmp_path):
         ({"refusal": "It uses MySQL.\nSupply one."}, "It uses MySQL."),
         ({"prepare": (PrepareStep(("sh", "-c", "echo why; exit 3")),)}, "code 3.\n  why"),
         ({"kind": "cli", "command": ("sh", "-c", "exit 4")}, "api exited with code 4"),
-        ({"kind": "mcp"}, "api"),
+        ({"kind": "mcp", "command": ("head", "-n1")}, "refused the MCP handshake"),
     ],
 )
 def test_other_failures(tmp_path, plan, said):
@@ -53,6 +53,13 @@ def test_other_failures(tmp_path, plan, said):
 def test_an_app_that_idles_without_a_port_is_given_up(tmp_path, monkeypatch):
     monkeypatch.setattr(readiness, "IDLE_SECONDS", 0.5)
     assert "did not open a port" in failure(tmp_path, "import time; time.sleep(600)").problem
+
+
+def test_a_port_that_does_not_speak_http_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(readiness, "IDLE_SECONDS", 0.5)
+    main = "import socket, sys\nown = socket.create_server(('127.0.0.1', int(sys.argv[1])))\n"
+    error = failure(tmp_path, main + "while True: own.accept()[0].close()")
+    assert "did not answer HTTP on port" in error.problem
 
 
 @pytest.mark.parametrize("tier", BOTH_KINDS)

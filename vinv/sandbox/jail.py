@@ -52,6 +52,8 @@ class Jail:
         self._marker = {MARKER: str(scratch.path)}
         self._lock = threading.Lock()
         self.dial_socket = str(scratch.folder("run") / "dial") if tier.namespaces else None
+        if not tier.namespaces:
+            scratch.expect_strays()
         self._control, theirs = socket.socketpair()
         self._control.settimeout(ANSWER_SECONDS)
         self._answers = self._control.makefile("rb")
@@ -126,11 +128,15 @@ class Jail:
     def processes(self, besides: Collection["Inmate"] = ()) -> list[psutil.Process]:
         """Every live process in the jail but the keeper, those named and their descendants."""
         spared = {inmate.pid for inmate in besides}
-        found: list[psutil.Process] = []
-        for child in _children(self._keeper):
-            if self._inner_pid(child) not in spared:
-                found += [child, *_children(child, recursive=True)]
-        return [process for process in found if _is_live(process)]
+        parents = {}
+        for process in _children(self._keeper, recursive=True):
+            with contextlib.suppress(psutil.Error):
+                parents[process] = process.ppid()
+        left_out = {p.pid for p in parents if self._inner_pid(p) in spared}
+        for process, parent in parents.items():  # Parents come before their children.
+            if parent in left_out:
+                left_out.add(process.pid)
+        return [p for p in parents if p.pid not in left_out and _is_live(p)]
 
     def find(self, pid: int) -> psutil.Process | None:
         """The process that the keeper knows as `pid`."""

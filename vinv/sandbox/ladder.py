@@ -4,7 +4,7 @@ import contextlib
 import functools
 import json
 import os
-import select
+import selectors
 import socket
 import sys
 from dataclasses import dataclass
@@ -94,11 +94,11 @@ class _Targets:
 
     def reached(self) -> tuple[str, ...]:
         """Judged from outside, whatever the jailed process believed."""
-        waiting = select.poll()
-        for own in self._sockets.values():
-            waiting.register(own, select.POLLIN)
-        ready = dict(waiting.poll(0))
-        called = (name for name, own in self._sockets.items() if own.fileno() in ready)
+        with selectors.DefaultSelector() as waiting:
+            for name, own in self._sockets.items():
+                waiting.register(own, selectors.EVENT_READ, name)
+            ready = {key.data for key, _ in waiting.select(0)}
+        called = (name for name in self._sockets if name in ready)
         return (*(["file"] if self.file.stat().st_size else []), *called)
 
 

@@ -1,5 +1,6 @@
 """The owner-only temporary folder that holds everything a jail may change."""
 
+import contextlib
 import os
 import subprocess
 import tempfile
@@ -9,6 +10,7 @@ import psutil
 
 from vinv.messages.errors import VinvError
 from vinv.sandbox.inside import program
+from vinv.sandbox.inside.warden import SWEEP
 
 # A Unix socket's path holds about 100 bytes, and sockets live a few levels down.
 LONGEST_PARENT = 60
@@ -54,9 +56,15 @@ class Scratch:
         os.chown(folder, uid, gid)
         return folder
 
+    def expect_strays(self) -> None:
+        """Have the processes that a jail started hunted down at the end."""
+        os.write(self.lifeline, SWEEP + b"\n")
+
     def close(self) -> None:
         """Returns once the folder is gone. Close its jails first."""
         if not self._report.closed:
+            with contextlib.suppress(BrokenPipeError):
+                os.write(self.lifeline, b"\n")  # A fork of this process may hold the pipe too.
             os.close(self.lifeline)
             self._report.read()
             self._report.close()

@@ -40,7 +40,7 @@ class App:
     ) -> None:
         self._plan, self._site, self._stage, self._jail = plan, site, stage, jail
         self._backing, self._env = backing, env
-        self._output = Output(site.scratch.path / "app.log", access.secrets, site.copy)
+        self._output = Output(site, access.secrets)
         self._forks = ForkServer(site, stage, jail, env, self._output.file)
         self._dialer = Dialer(access)
         self._stdio: socket.socket | None = None
@@ -84,7 +84,8 @@ class App:
                 if self._listens() or (code := self._process.wait(0.05)) is not None:
                     break
             else:
-                code = 1  # A wrapper lives on, and does not say how the server under it ended.
+                unknown = "The server stopped listening. Its launcher lives on, and gave no code."
+                return AppExit(1, f"{self._output.last_lines()}\n{unknown}")
         return None if code is None else AppExit(code, self._output.last_lines())
 
     def close(self) -> None:

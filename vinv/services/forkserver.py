@@ -13,7 +13,6 @@ import shutil
 import socket
 import sys
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from vinv.sandbox.guest._vinv_guest import FIRST_PROCESS_VARIABLE, FORK_SERVER_VARIABLE
 from vinv.sandbox.guest._vinv_guest.forking import OFFER

@@ -1,14 +1,16 @@
 """What a jailed process printed, and what that says about why it failed."""
 
 import contextlib
+import fcntl
 import os
 import re
 import signal
+import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 
 from vinv.messages.errors import VinvError
 from vinv.services.secrets import redact
+from vinv.services.site import Site
 
 TAIL_BYTES = 64 * 1024
 LARGEST_OUTPUT = 32 << 20
@@ -44,9 +46,12 @@ _USUAL_NEXT_STEP = "Check the command with `vinv doctor`, and correct it in vinv
 class Output:
     """A file rather than a pipe, so that the process never waits for a reader."""
 
-    def __init__(self, path: Path, secrets: Sequence[str], copy: Path) -> None:
-        self.file = path.open("a+b", buffering=0)
-        self._secrets, self._copy = secrets, f"{copy}/"
+    def __init__(self, site: Site, secrets: Sequence[str]) -> None:
+        # In a folder that the jail may write, or a program could not open /dev/stdout.
+        descriptor, _ = tempfile.mkstemp(suffix=".log", dir=site.run)
+        fcntl.fcntl(descriptor, fcntl.F_SETFL, os.O_APPEND)
+        self.file = os.fdopen(descriptor, "ab", buffering=0)
+        self._secrets, self._copy = secrets, f"{site.copy}/"
 
     def size(self) -> int:
         return os.fstat(self.file.fileno()).st_size

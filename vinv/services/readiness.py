@@ -31,6 +31,7 @@ class Watch:
         self._name, self._process, self._processes, self._output = name, process, processes, output
         self._started = self._looked = self._active = time.monotonic()
         self._cpu, self._printed = 0.0, 0
+        self._awaited = "open a port"
 
     @property
     def idle(self) -> float:
@@ -65,12 +66,14 @@ class Watch:
         self, expected: int | None, accepts: Callable[[], bool], serves: Callable[[Address], bool]
     ) -> Address | None:
         """Only the app's own sockets count: on a shared network the port may be someone else's."""
-        if not (self.check("open a port") or accepts()):
+        if not (self.check(self._awaited) or accepts()):
             return None
         found = listeners(self._processes())
         if expected is not None and self.idle < IDLE_ELSEWHERE_SECONDS:
             found = [address for address in found if address.port == expected]
         found.sort(key=lambda address: address.port != expected)
+        if found:
+            self._awaited = f"answer HTTP on port {found[0].port}"
         return next(filter(serves, found), None)
 
     def wait_for(self, awaited: str, done: Callable[[], bool]) -> None:

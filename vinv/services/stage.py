@@ -147,7 +147,8 @@ class Stage:
             yield from map(Path, filter(os.path.isabs, folders.split(os.pathsep)))
         if self._python is not None:
             yield from map(Path, (self._python.executable, *self._python.folders))
-        for program, *_ in (self.command, *self.prepare):
+        for program, *arguments in (self.command, *self.prepare):
+            yield from (Path(word) for word in arguments if _is_program(word))
             found = shutil.which(program, path=self._variables["PATH"])
             if found and os.path.isabs(found):
                 yield from (Path(found), *installation(Path(found).resolve()))
@@ -157,3 +158,7 @@ class Stage:
         real = path.resolve()
         in_repo = real.is_relative_to(self._site.repo)
         return in_repo and not self._is_lent(str(real)) and self._site.on_host(real).exists()
+
+
+def _is_program(word: str) -> bool:
+    return os.path.isabs(word) and os.path.isfile(word) and os.access(word, os.X_OK)

@@ -175,7 +175,7 @@ class World:
         self, site: Site, stage: Stage, secrets: tuple[str, ...], jail: Jail, progress: Progress
     ) -> None:
         env = stage.environment(trace=None)
-        output = Output(site.scratch.path / "prepare.log", secrets, site.copy)
+        output = Output(site, secrets)
         self._stack.callback(output.close)
         for step, command in zip(self._plan.prepare, stage.prepare, strict=True):
             shown = _shown(step.command, secrets)

@@ -34,6 +34,10 @@ def remove(path):
     os.unlink(path)
 
 
+def may_write(path):
+    return os.access(path, os.W_OK)
+
+
 def listing(path="."):
     return sorted(os.listdir(path))
 

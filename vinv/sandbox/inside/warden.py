@@ -1,7 +1,7 @@
 """Makes a scratch folder, and removes it once everything that used it has ended.
 
 Standard input is a lifeline: the owner and its jails hold the other end, so it closes however
-they die. Lines that arrive on it name further folders to remove.
+they die. A line on it names a further folder to remove, or is `SWEEP`; an empty one ends it too.
 """
 
 import contextlib
@@ -10,9 +10,12 @@ import shutil
 import signal
 import sys
 import tempfile
+import threading
 import time
 
 MARKER = "VINV_SCRATCH"  # in the environment of every process that a jail starts
+SWEEP = b"sweep"  # asks for marked processes to be ended first
+REMOVING_THREADS = 16
 
 
 def main() -> None:
@@ -25,22 +28,44 @@ def main() -> None:
     folders = [scratch]
     try:
         os.write(1, os.fsencode(scratch) + b"\n")
-        folders += map(os.fsdecode, sys.stdin.buffer.read().splitlines())
-        sys.path.append(psutil_home)
-        end_marked_processes(scratch)
+        lines = list(iter(lambda: sys.stdin.buffer.readline().rstrip(b"\n"), b""))
+        folders += [os.fsdecode(line) for line in lines if line != SWEEP]
+        if SWEEP in lines:
+            sys.path.append(psutil_home)
+            _end_marked_processes(scratch)
+        for folder in folders:
+            _remove_files(folder)
     finally:
         for folder in folders:
             remove_tree(folder)
 
 
-def end_marked_processes(scratch: str) -> None:
+def _end_marked_processes(scratch: str) -> None:
     """Without a process namespace, a daemon can outlive the jail that started it."""
     import psutil
 
+    since = psutil.Process().create_time()
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
-            if process.environ().get(MARKER) == scratch:
+            if process.create_time() >= since and process.environ().get(MARKER) == scratch:
                 process.kill()
+
+
+def _remove_files(folder: str) -> None:
+    """Many at a time: on a disk that is told of each freed block, every removal waits."""
+
+    def remove(paths: list[str]) -> None:
+        for path in paths:
+            with contextlib.suppress(OSError):
+                os.unlink(path)
+
+    files = [os.path.join(top, name) for top, _, names in os.walk(folder) for name in names]
+    shares = [files[n::REMOVING_THREADS] for n in range(REMOVING_THREADS)]
+    threads = [threading.Thread(target=remove, args=[share]) for share in shares]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
 
 
 def remove_tree(folder: str) -> None:

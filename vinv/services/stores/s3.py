@@ -2,7 +2,6 @@
 
 import contextlib
 import importlib.util
-import select
 import socket
 import sys
 from pathlib import Path
@@ -65,5 +64,9 @@ class S3(Server):
     def _order(self, order: bytes) -> None:
         self.output.trim()
         self._orders.sendall(order)
-        self.wait_until(lambda: bool(select.select([self._orders], [], [], 0)[0]))
-        self._orders.recv(1)
+        self.wait_until(self._has_answered)
+
+    def _has_answered(self) -> bool:
+        with contextlib.suppress(BlockingIOError):
+            return bool(self._orders.recv(1, socket.MSG_DONTWAIT))
+        return False

@@ -37,8 +37,7 @@ class Server:
         self.app_defaults: dict[str, str] = {}  # variables that lead the usual clients to it
         self.process: Inmate | None = None
         self.env = {"PATH": "/usr/bin:/bin", "LC_ALL": "C", **loader_settings()}
-        log = self.site.scratch.path / f"{self.stores[0].kind}.log"
-        self.output = Output(log, setting.secrets, self.site.copy)
+        self.output = Output(self.site, setting.secrets)
         stack.callback(self.output.close)
 
     @staticmethod

@@ -1,12 +1,17 @@
-"""What a jail needs done inside the app's own interpreter. Standard library only, 3.10 and later.
+"""What a jail needs done inside the app's own interpreter. Standard library only.
 
+It also loads in whatever older Python a script calls, hence the postponed annotations.
 `GuestSettings` in `vinv.sandbox.guest_settings` describes the JSON that it is given.
 """
 
+from __future__ import annotations
+
+import contextlib
 import importlib
 import json
 import os
 import sys
+from collections.abc import Iterator
 
 SETTINGS_VARIABLE = "VINV_GUEST"
 FIRST_PROCESS_VARIABLE = "VINV_FIRST_PROCESS"
@@ -15,21 +20,28 @@ GUEST_DIR = os.path.dirname(os.path.dirname(__file__))
 
 
 def main() -> None:
-    from . import addresses, paths
-
     sys.path[:] = [entry for entry in sys.path if entry != GUEST_DIR]
-    settings = json.loads(os.environ[SETTINGS_VARIABLE])
-    paths.cache_bytecode(settings["bytecode"])
-    if settings["copy"] != settings["original"]:
-        paths.prefer_copy(settings["original"], settings["copy"])
-    addresses.install(settings)
+    if SETTINGS_VARIABLE not in os.environ:
+        _run_next_sitecustomize()
+        return
+    with _or_exit():
+        from . import paths
+
+        settings = json.loads(os.environ[SETTINGS_VARIABLE])
+        paths.cache_bytecode(settings["bytecode"])
+        if settings["copy"] != settings["original"]:
+            paths.prefer_copy(settings["original"], settings["copy"])
+        from . import addresses
+
+        addresses.install(settings)
     try:
         _run_next_sitecustomize()
     finally:
         if settings["writable"]:  # After the tracer's probe, which names what is refused.
-            from . import shim
+            with _or_exit():
+                from . import shim
 
-            shim.install(settings["writable"], settings["ports"])
+                shim.install(settings["writable"], settings["ports"])
     if order := os.environ.pop(FIRST_PROCESS_VARIABLE, None):
         from . import forking
 
@@ -38,6 +50,16 @@ def main() -> None:
         from . import forking
 
         forking.serve_with_libraries(**json.loads(order))
+
+
+@contextlib.contextmanager
+def _or_exit() -> Iterator[None]:
+    """Python would report the error and carry on, with the app uncontained."""
+    try:
+        yield
+    except Exception as error:
+        sys.excepthook(type(error), error, error.__traceback__)
+        os._exit(1)
 
 
 def _run_next_sitecustomize() -> None:

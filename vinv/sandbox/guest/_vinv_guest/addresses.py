@@ -1,5 +1,7 @@
 """Leads clients to the throwaway servers when those cannot be at the expected address."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import importlib.util

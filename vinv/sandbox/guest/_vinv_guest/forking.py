@@ -4,12 +4,16 @@ Standard input is a socket to vinv. A byte on it asks for a fork, which answers 
 goes on with the app's command from where the fork server stopped.
 """
 
+from __future__ import annotations
+
 import contextlib
 import fcntl
 import gc
 import os
 import sys
 from typing import Any
+
+from .paths import LIBRARIES
 
 OFFER = b"+"
 
@@ -116,9 +120,8 @@ def _holds_nothing(inherited: dict[int, str], shared: tuple[str, ...]) -> bool:
 
 
 def _ran_code_in(copy: str) -> bool:
-    libraries = (sys.prefix + os.sep, sys.base_prefix + os.sep)
     files = (getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()])
     return any(
-        isinstance(file, str) and file.startswith(copy + os.sep) and not file.startswith(libraries)
+        isinstance(file, str) and file.startswith(copy + os.sep) and not file.startswith(LIBRARIES)
         for file in files
     )

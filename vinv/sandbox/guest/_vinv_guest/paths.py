@@ -1,8 +1,14 @@
 """Where the app's interpreter looks for code, and where it keeps bytecode."""
 
+from __future__ import annotations
+
 import os
 import sys
 from typing import Any
+
+VINV_DIR = os.path.normpath(os.path.join(__file__, "../../../.."))
+# Never the project's own code: the cache outlives the run, and bytecode holds its secrets.
+LIBRARIES = (f"{sys.prefix}/lib", f"{sys.base_prefix}/lib", f"{VINV_DIR}/")
 
 
 def cache_bytecode(cache: str) -> None:
@@ -12,11 +18,10 @@ def cache_bytecode(cache: str) -> None:
     """
     machinery: Any = sys.modules["_frozen_importlib_external"]
     beside_source = machinery.cache_from_source
-    libraries = (sys.prefix + os.sep, sys.base_prefix + os.sep)
 
     def cache_from_source(path: str, *args: Any, **kwargs: Any) -> str:
         usual: str = beside_source(path, *args, **kwargs)
-        if usual.startswith(libraries) and not os.path.exists(usual):
+        if usual.startswith(LIBRARIES) and not os.path.exists(usual):
             return cache + usual
         return usual
 

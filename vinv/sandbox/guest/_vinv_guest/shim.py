@@ -1,5 +1,7 @@
 """The weakest tier: an audit hook that refuses what Python code does outside the jail."""
 
+from __future__ import annotations
+
 import errno
 import os
 import sys
