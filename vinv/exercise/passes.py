@@ -117,8 +117,9 @@ class _Pass:
         self._explorer.explore(self._take_turn, self._scenarios)
         self._confirm_all()
         self._enter("banking cases")
-        deadline = max(self._end, monotonic() + order.budget_s * _BANKING)
-        bank = build_bank(self._runner, self._session.collector, order.bank, deadline)
+        least = 2 * self._bench.reset_s + order.budget_s * _BANKING / 2
+        deadline = max(self._end, monotonic() + least)
+        bank = build_bank(self._runner, self._session.corpus.collector, order.bank, deadline)
         self._limits += self._explorer.unplayed
         reports = unit_reports(units.values(), self._access.name, order.cursor.units)
         unreadable = sorted(self._bench.judge.contracts.unreadable)

@@ -1,5 +1,6 @@
 """Finds the shortest case that shows a sighted defect in a reset world."""
 
+import re
 from collections.abc import Callable, Iterator
 from time import monotonic
 
@@ -9,7 +10,7 @@ from vinv.exercise.confirm.shrinking import fewer_steps, renamed, simpler_values
 from vinv.exercise.explore.journal import Entry, case_of, closure, things_of
 from vinv.exercise.explore.sightings import Sighting
 from vinv.exercise.inputs.draft import COMPARED, MISSING, ORDINARY, lookup, parts_of
-from vinv.exercise.inputs.hostile import MISSING_KEY
+from vinv.exercise.inputs.hostile import MISSING_KEY, NOT_A_NUMBER
 from vinv.exercise.judge.bench import CHEAP_RESET_S, Bench
 from vinv.messages.case import Case
 from vinv.messages.finding import Finding, Repeats
@@ -18,6 +19,11 @@ _STEP_TIMEOUT_S = 5.0
 _WINDOWS = (8, 64, 512, 4096)  # of the latest writes before a sighting
 _RECENT_REQUESTS = 200
 _RENAMING_STRIDE = 26**3
+# A first guess at a field's value is not meant to be hostile, but the exception may say it was.
+_TELLING_MESSAGES = (
+    (r"invalid literal for int|could not convert string to float", NOT_A_NUMBER),
+    (r"^MultiValueDictKeyError", MISSING_KEY),
+)
 
 
 def describe(sighting: Sighting, found: Finding, case: Case, suspects: list[Entry]) -> Finding:
@@ -34,11 +40,11 @@ def describe(sighting: Sighting, found: Finding, case: Case, suspects: list[Entr
                     harm = {ORDINARY: 0, COMPARED: 1}.get(cause.label, 2)
                     rank = (harm, same and kept is not MISSING, number)
                     best = max(best or (rank, cause.label), (rank, cause.label))
-    if best is None:
-        lacking = found.exception in ("KeyError", "MultiValueDictKeyError") and len(case.steps) == 1
-        return replace(found, case=case, cause=MISSING_KEY if lacking else "")
-    (harm, _, number), label = best
-    return replace(found, case=case, cause=label if harm else "", trigger=number if harm else None)
+    (harm, _, number), label = best or ((0, False, 0), "")
+    if harm:
+        return replace(found, case=case, cause=label, trigger=number)
+    told = (cause for pattern, cause in _TELLING_MESSAGES if re.search(pattern, found.summary))
+    return replace(found, case=case, cause=next(told, ""))
 
 
 class Confirmation:
@@ -92,17 +98,16 @@ class Confirmation:
         return case, self._steadiness(case)
 
     def _steadiness(self, case: Case) -> Repeats:
-        """One failure may be luck. Where it costs little, the case must fail twice more."""
+        """One failure may be luck. Where it costs little, the case must keep failing."""
         bench = self._bench
         if bench.reset_s >= CHEAP_RESET_S and not bench.clean:
             return "confirmed"
-        if not self._shows(case, afresh=not bench.clean):
-            # A read may have changed something; only a reset tells that from luck.
-            if not (bench.clean and self._shows(case, afresh=True)):
-                return "flaky"
-        is_read = bench.clean
-        steady = not is_read or all(self._shows(case, afresh=False) for _ in range(4))
-        steady = steady or all(self._shows(case, afresh=True) for _ in range(3))
+        only_reads = bench.clean
+        steady = only_reads and all(self._shows(case, afresh=False) for _ in range(5))
+        # A read may have changed something; only resets tell that from luck.
+        steady = steady or all(
+            self._shows(case, afresh=True) for _ in range(3 if only_reads else 2)
+        )
         return "confirmed" if steady else "flaky"
 
     def _histories(self) -> Iterator[list[Entry]]:

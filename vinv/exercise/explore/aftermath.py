@@ -3,8 +3,9 @@
 from time import monotonic
 
 from vinv.exercise.explore.journal import Thing
-from vinv.exercise.explore.nouns import noun_of
-from vinv.exercise.explore.session import Scene, Sent, Session, deletes
+from vinv.exercise.explore.nouns import deletes, noun_of
+from vinv.exercise.explore.scene import Scene, Sent
+from vinv.exercise.explore.session import Session
 from vinv.exercise.explore.stage import Stage
 from vinv.exercise.explore.unit import Seed, Unit
 from vinv.exercise.inputs.draft import Draft, Want
@@ -80,12 +81,13 @@ class Aftermath:
                 stage.retire()
                 self.read_back(unit, scene)
         if session.ailing and self.recover():
-            unit.toxic |= {(cause.address, cause.label) for cause in draft.causes}
+            unit.shun(draft)
 
     def audit(self, *, final: bool = False) -> None:
         """Now and then, read through every reader's seeds, then delete what has piled up."""
         due = self._unaudited >= (1 if final else _WRITES_PER_AUDIT)
-        if not due or self._audit_s > _AUDIT_SHARE * (monotonic() - self._started) and not final:
+        affordable = self._audit_s <= _AUDIT_SHARE * (monotonic() - self._started)
+        if not (due and (affordable or final)):
             return
         session, started, self._unaudited = self._session, monotonic(), 0
         for unit in list(session.units.values()):
@@ -117,7 +119,7 @@ class Aftermath:
                 continue
             deleter = deleters.get(thing.noun)
             if not (deleter and self._delete(deleter, thing)):
-                self._clutter += thing.noun in session.wanted_nouns
+                self._clutter += thing.noun in session.binder.wanted_nouns
 
     def _delete(self, deleter: Seed, thing: Thing) -> bool:
         scene = Scene(focus={**thing.scope, thing.noun: thing}, epoch=self._session.epoch)
@@ -135,11 +137,10 @@ class Aftermath:
         ailing = [seed for seed in dict.fromkeys(session.ailing) if self._still_fails(seed)]
         if ailing:
             self._clean_up()
-            if any(self._still_fails(seed) for seed in ailing):
-                if self._can_reset():
-                    self.reset()
-                    for seed in ailing:
-                        seed.unit.chronic |= self._still_fails(seed)
+            if self._can_reset() and any(self._still_fails(seed) for seed in ailing):
+                self.reset()
+                for seed in ailing:
+                    seed.unit.chronic |= self._still_fails(seed)
         session.ailing.clear()
         return bool(ailing)
 

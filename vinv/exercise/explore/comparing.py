@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable, Iterator
 from urllib.parse import urlsplit
 
+from vinv.exercise.explore.nouns import KEYS, split_name
 from vinv.exercise.explore.session import Session
 from vinv.exercise.explore.stage import Stage
 from vinv.exercise.explore.unit import Seed, Task
@@ -16,6 +17,7 @@ from vinv.exercise.inputs.draft import (
     Tree,
     Want,
     lookup,
+    name_of,
 )
 from vinv.exercise.inputs.operands import (
     Substitutions,
@@ -51,8 +53,9 @@ class Comparer:
         # The latest comparisons stand between this seed and the code that it has not reached.
         for comparison in dict.fromkeys(reversed(seed.comparisons)):
             for address, values in found.for_values(comparison).items():
-                if isinstance(seed.draft.get(address), Want | Own) and comparison.op == "in":
-                    continue  # a look-up of its id
+                is_id = isinstance(seed.draft.get(address), Want | Own)
+                if is_id and comparison.op in ("in", "match"):
+                    continue  # it was looked up, or its form checked
                 for value in values:
                     draft = self._substitute(seed, address, value)
                     yield (comparison.site, address, value), draft
@@ -112,7 +115,8 @@ class Comparer:
         found = Substitutions(seed.sent, self._session.bench.runner.redact)
         stage = Stage.of(self._session, seed)
         for address, value in found.measurable()[:_MAX_MEASURED_FIELDS]:
-            if isinstance(seed.draft.get(address), Want | Own):
+            is_id = address[0] == "path" or split_name(name_of(address))[1] in KEYS
+            if is_id and isinstance(seed.draft.get(address), Want | Own):
                 continue
             start = measure(value)
             after = self._observe(stage, seed, address, start + 1)

@@ -131,7 +131,7 @@ class Drafter:
         if upserts and shape.kind != "integer":
             guesses.insert(0, ValueMaker(random.Random(0)).make(shape, "key"))
         if is_pause(name):
-            return [made_up, *linked[:1], 1]
+            return [max(0, shape.minimum or 0), 1, *linked[:1]]
         choices = [*own, *likely[:3], *linked[:2], guesses[0], *wants, *guesses, 200]
         return [choice for index, choice in enumerate(choices) if choice not in choices[:index]]
 

@@ -1,27 +1,28 @@
 """Decides what to send next: first make everything succeed, then sweep, then sample."""
 
+import statistics
 from collections.abc import Callable, Collection, Iterable
 from time import monotonic
 
 from vinv.exercise.bank.written import WrittenCase
 from vinv.exercise.explore.aftermath import Aftermath
 from vinv.exercise.explore.comparing import Comparer
-from vinv.exercise.explore.nouns import IDS, split_name
+from vinv.exercise.explore.nouns import IDS, deletes, split_name
 from vinv.exercise.explore.scenarios import play_scenario
 from vinv.exercise.explore.sequences import Sequencer
-from vinv.exercise.explore.session import OutOfTime, Session, deletes
+from vinv.exercise.explore.session import OutOfTime, Session
 from vinv.exercise.explore.solving import Solver
 from vinv.exercise.explore.strategies import Strategies
 from vinv.exercise.explore.sweeping import Sweeper
-from vinv.exercise.explore.unit import Seed, Task, Unit
+from vinv.exercise.explore.unit import TIERS, Seed, Task, Unit
 from vinv.exercise.inputs.draft import Tree
 from vinv.messages.exploration import Evidence
 from vinv.stats.bandit import Bandit
 
 DEFECT_REWARD, COVERAGE_REWARD = 1.0, 0.25
 _SLICE_S = 0.02
+_QUICK_S = 0.005
 _FIRST_ATTEMPTS, _FIRST_ATTEMPTS_S = 12, 0.25  # what solving gets before other units' turn
-_TIER_WEIGHTS = (1, 3, 12, 40)  # a unit's later tiers wait while others have had less time
 _SAMPLING_SHARE = 0.2  # of the turns, once only later tiers are left
 _MAX_SOLVINGS = 5
 _LEAST_PATIENCE, _PATIENCE_PER_UNIT = 400, 100  # requests that bring nothing, before stopping
@@ -102,9 +103,9 @@ class Explorer:
         waiting = [u for u in self._session.units.values() if u.active and u.tier is not None]
         if not waiting:
             return not self._is_stale() and self._sample()
-        unit = min(waiting, key=lambda u: (u.spent + 0.01) * _TIER_WEIGHTS[u.tier or 0])
+        unit = min(waiting, key=lambda unit: unit.urgency)
         tier = unit.tier or 0
-        if tier == len(_TIER_WEIGHTS) - 1 and self._is_stale(3):
+        if tier == TIERS - 1 and self._is_stale(3):
             unit.agenda[tier].clear()
         elif tier < 2 or self._session.rng.random() > _SAMPLING_SHARE or not self._sample():
             self._work(unit, tier)
@@ -134,13 +135,13 @@ class Explorer:
             grown = list(session.units.values())
         if grown:
             self._solve_new(grown)
-        seeds, session.new_seeds = session.new_seeds, []
+        seeds, session.corpus.new_seeds = session.corpus.new_seeds, []
         for seed in sorted(seeds, key=lambda seed: (seed is not seed.unit.base, -seed.reach)):
             self._plan(seed)
         for unit in grown:
             if unit.base and unit.id not in self._finished:
                 self._sweeper.plan(unit.base, 2 * unit.repeats_twin, again=False)
-        if (news := session.discoveries + len(session.sightings.by_origin)) != self._news:
+        if (news := session.corpus.discoveries + len(session.sightings.by_origin)) != self._news:
             self._news, self._news_at = news, session.bench.runner.requests
 
     def _solve_new(self, units: list[Unit]) -> None:
@@ -159,8 +160,10 @@ class Explorer:
     def _begin(self, unit: Unit, solving: Task) -> None:
         operation = unit.operation
         page = self._session.units.get(f"GET {operation.path}")
-        if operation.method_guessed and operation.writes and page and page.latency > _SLICE_S:
-            unit.plan(2, solving)  # no form has been seen to post here, and pages are slow
+        is_guess = operation.method_guessed and operation.writes  # no form was seen to post here
+        is_long_shot = operation.method != "POST" or (page is not None and page.latency > _SLICE_S)
+        if (is_guess and is_long_shot) or (unit.twin and unit.twin.latency > _FIRST_ATTEMPTS_S * 4):
+            unit.plan(2, solving)
             return
         self._turn(unit)
         started = monotonic()
@@ -170,13 +173,16 @@ class Explorer:
                 break
         unit.spent += monotonic() - started
         if going:
-            unit.plan(1, solving)
+            unit.plan(1 if unit.entered else 2, solving)
+        self._session.binder.usual_s = self._usual_latency()
+
+    def _usual_latency(self) -> float:
+        latencies = [unit.latencies[-1] for unit in self._solvings if unit.latencies]
+        return max(_QUICK_S, statistics.median(latencies or [0.0]))
 
     def _plan(self, seed: Seed) -> None:
         unit = seed.unit
-        if unit.id in self._finished or (
-            seed not in unit.seeds and seed.accepted and not seed.first_anywhere
-        ):
+        if unit.id in self._finished:
             return
         # What was never entered most likely needs a login, which no input will bring.
         delay = 2 if unit.repeats_twin or not unit.entered else 0 if unit.base else 1
@@ -187,7 +193,7 @@ class Explorer:
                 unit.plan(tier + 1, self._comparer.infer_arithmetic(seed))
                 if seed.first_anywhere:
                     unit.plan(tier + 2, self._comparer.substitute(seed, again=True))
-        if not seed.accepted or seed in unit.seeds:
+        if seed in unit.seeds or seed.first_anywhere:
             self._sweeper.plan(seed, delay, again=True)
         self._sequencer.plan(seed, 0)
 
@@ -203,7 +209,7 @@ class Explorer:
         arm = self._bandit.choose(arms, lambda arm: self._costs.get(arm, 0.0) + _SLICE_S)
         unit = session.units[arm[0]]
         self._turn(unit)
-        defects, coverage = len(session.sightings.by_origin), session.discoveries
+        defects, coverage = len(session.sightings.by_origin), session.corpus.discoveries
         started, requests = monotonic(), session.bench.runner.requests
         for _ in range(8):
             self._strategies.play(unit, arm[1])
@@ -214,7 +220,7 @@ class Explorer:
         if len(session.sightings.by_origin) > defects:
             self._bandit.reward(arm, DEFECT_REWARD)
         else:
-            self._bandit.reward(arm, COVERAGE_REWARD * (session.discoveries > coverage))
+            self._bandit.reward(arm, COVERAGE_REWARD * (session.corpus.discoveries > coverage))
         return True
 
 

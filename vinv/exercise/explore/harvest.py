@@ -104,9 +104,9 @@ class Harvest:
         if single and self._maker is self._entry and "id" not in attributes:
             for key, (value, selector) in attributes.items():
                 other, attribute = split_name(key)
-                if other and other not in (noun, *self._scope):
-                    if self._pool.is_new(other, attribute, value):
-                        self._note(other, {attribute: (value, selector)}, merge=True)
+                is_foreign = other not in ("", noun, *self._scope)
+                if is_foreign and self._pool.is_new(other, attribute, value):
+                    self._note(other, {attribute: (value, selector)}, merge=True)
 
     def read_location(self, catalog: Catalog, location: str) -> None:
         path = urlsplit(location).path

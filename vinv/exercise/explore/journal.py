@@ -18,6 +18,7 @@ class Thing:
     refs: dict[str, "Ref"] = field(default_factory=dict)
     made_by: "Entry | None" = None  # None if it was only found
     alive: bool = True
+    proven: bool = False  # a request that named it has succeeded
     from_the_start: bool = False  # found before anything of its kind was made
 
 
@@ -39,7 +40,11 @@ class Entry:
     causes: tuple[Cause, ...] = ()
     needs: tuple["Entry", ...] = ()  # earlier requests whose effect it was sent to see
     changed: bool = False  # a write that was accepted or broke off, so it may have left state
-    reply: Reply | None = None  # kept only while others may refer to it
+    reply: Reply | None = None  # kept for the bank
+
+    @property
+    def is_hostile(self) -> bool:
+        return any(cause.is_hostile for cause in self.causes)
 
 
 def closure(entries: Iterable[Entry]) -> list[Entry]:

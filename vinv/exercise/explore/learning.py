@@ -52,7 +52,7 @@ class Learner:
         """`echoed` are keys that were sent on trial: a handler may ask for whatever it is given."""
         for asked in feedback.asked:
             in_body = asked.location in ("form", "json", "file")
-            if in_body and (not operation.writes or operation.declared and operation.encodings):
+            if in_body and (not operation.writes or (operation.declared and operation.encodings)):
                 continue
             if asked.location == "header" and _PLUMBING_HEADERS.match(asked.key):
                 continue

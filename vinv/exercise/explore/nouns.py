@@ -2,12 +2,13 @@
 
 from functools import lru_cache
 
-from vinv.exercise.catalog.model import PARAMETER
+from vinv.exercise.catalog.model import PARAMETER, Operation
 from vinv.exercise.inputs.values import words_of
 
 IDS = ("id", "pk", "uuid", "uid")
 KEYS = (*IDS, "slug", "sku", "code", "key", "token", "username", "isbn", "ref", "reference")
 NAMES = (*KEYS, "name", "number", "email", "title", "handle")
+_ACTIONS = {"update", "edit", "login", "logout", "signin", "signout", "exit"}
 _NOT_NOUNS = {"api", "v", "new", "create", "add", "edit", "update", "json", "list", "all"}
 
 
@@ -40,3 +41,17 @@ def key_of(path: str, parameter: str) -> tuple[str, str]:
     """The noun and attribute that a path parameter stands for."""
     noun, attribute = split_name(parameter)
     return noun or noun_of(path.partition(f"{{{parameter}}}")[0]), attribute
+
+
+def deletes(operation: Operation) -> bool:
+    named = any(
+        word in ("delete", "remove") for word in words_of(PARAMETER.sub("", operation.path))
+    )
+    return operation.method == "DELETE" or (operation.writes and named)
+
+
+def may_create(operation: Operation) -> bool:
+    """For a write whose answer does not tell."""
+    words = words_of(PARAMETER.sub("", operation.path))
+    acts_on_one = operation.path.rstrip("/").endswith("}")
+    return not (acts_on_one or deletes(operation) or _ACTIONS & set(words[-1:]))

@@ -45,6 +45,11 @@ class Pool:
         if thing in self._made[thing.noun]:
             self._made[thing.noun].remove(thing)
 
+    def demote(self, thing: Thing) -> None:
+        """Hand out the other things that were found before this one."""
+        if thing in (found := self._found[thing.noun]):
+            found.append(found.pop(found.index(thing)))
+
     def forget(self) -> None:
         """After a reset, only what was there from the start is left."""
         self._made.clear()
@@ -64,12 +69,10 @@ class Pool:
         fitting = [t for t in self._made[want.noun] if t.owner == owner and _fits(t, want, focus)]
         return self._rng.choice(fitting[-6:]) if fitting else None
 
-    def found(self, want: Want, focus: dict[str, Thing], *, first: bool) -> Thing | None:
+    def found(self, want: Want, focus: dict[str, Thing]) -> Thing | None:
         things = self._found[want.noun] + self._made[want.noun]
         fitting = [thing for thing in things if _fits(thing, want, focus)]
-        if not fitting:
-            return None
-        return fitting[0] if first else self._rng.choice(fitting)
+        return next((thing for thing in fitting if thing.proven), fitting[0] if fitting else None)
 
     def found_values(self, want: Want) -> list[Json]:
         """Of the things that were there from the start."""

@@ -5,7 +5,8 @@ from urllib.parse import parse_qsl
 from vinv.exercise.catalog import Operation
 from vinv.exercise.catalog.model import outline
 from vinv.exercise.explore.journal import Ref, Thing
-from vinv.exercise.explore.session import Scene, Sent, Session
+from vinv.exercise.explore.scene import Scene, Sent
+from vinv.exercise.explore.session import Session
 from vinv.exercise.explore.unit import Unit
 from vinv.exercise.inputs.draft import Draft, Tree, Want, parts_of, transform
 from vinv.exercise.wire.references import UnresolvedError, parse_from

@@ -1,10 +1,12 @@
 """Several requests about the same resources: repeats, uses after deletion, state machines."""
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 
 from vinv.exercise.explore.aftermath import Aftermath
-from vinv.exercise.explore.nouns import noun_of
-from vinv.exercise.explore.session import Scene, Session, deletes
+from vinv.exercise.explore.nouns import deletes, noun_of
+from vinv.exercise.explore.scene import Scene
+from vinv.exercise.explore.session import Session
 from vinv.exercise.explore.unit import Move, Seed, Task, Unit
 
 MAX_TRAIL = 7
@@ -34,7 +36,7 @@ class Sequencer:
     def __init__(self, session: Session, aftermath: Aftermath) -> None:
         self._session, self._aftermath = session, aftermath
         self._extended: set[Hashable] = set()
-        self._trails: dict[Unit, int] = {}
+        self._trails: Counter[Unit] = Counter()
 
     def plan(self, seed: Seed, delay: int) -> None:
         if seed.accepted and seed.unit.operation.writes and not seed.draft.is_hostile:
@@ -44,11 +46,10 @@ class Sequencer:
     def _plan(self, trail: tuple[Move, ...], tier: int) -> None:
         unit, key = trail[-1].unit, tuple(id(move.draft) for move in trail)
         allowed = _MAX_TRAILS_PER_UNIT * (2 if tier < 2 else 1)
-        if len(trail) <= MAX_TRAIL and key not in self._extended:
-            if self._trails.get(unit, 0) < allowed:
-                self._extended.add(key)
-                self._trails[unit] = self._trails.get(unit, 0) + 1
-                unit.plan(tier, self._extend(trail))
+        if len(trail) <= MAX_TRAIL and key not in self._extended and self._trails[unit] < allowed:
+            self._extended.add(key)
+            self._trails[unit] += 1
+            unit.plan(tier, self._extend(trail))
 
     def _play(self, trail: Sequence[Move]) -> Scene:
         scene = Scene(private=True, disposable=any(deletes(m.unit.operation) for m in trail))
@@ -124,7 +125,7 @@ class Sequencer:
             if not operation.writes:
                 return 0.4
             restarts = not seed.nouns and any(
-                m.unit is seed.unit for m in self._session.makers.values()
+                m.unit is seed.unit for m in self._session.binder.makers.values()
             )
             return 0.3 if deletes(operation) or restarts else 1.0
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from vinv.exercise.explore.journal import Entry, closure
+from vinv.exercise.explore.journal import Entry
+from vinv.exercise.explore.scene import Scene
 from vinv.exercise.explore.unit import Unit
 from vinv.exercise.inputs.draft import inputs_of
 from vinv.exercise.judge.bench import Bench
@@ -22,6 +23,7 @@ class Sighting:
     entry: Entry
     scene: list[Entry]  # the entry with the writes of its scene, and all that they refer to
     journal: list[Entry]  # of its world; it goes on growing after the entry
+    used_to_work: bool  # its unit's plain request had succeeded
     seen: int = 1
 
     @property
@@ -32,7 +34,7 @@ class Sighting:
     @property
     def weight(self) -> tuple[bool, int, int]:
         # One that no input explains most likely rests on state from long before.
-        unexplained = self.entry.number > 0 and not any(entry.causes for entry in self.scene)
+        unexplained = self.used_to_work and not any(entry.causes for entry in self.scene)
         return unexplained, len(self.scene), len(self.entry.causes)
 
 
@@ -44,12 +46,12 @@ class Sightings:
         self._bench, self._settled, self._announce = bench, settled, announce
         self.by_origin: dict[str, Sighting] = {}
 
-    def consider(self, unit: Unit, reply: Reply, scene: list[Entry], journal: list[Entry]) -> bool:
+    def consider(self, unit: Unit, reply: Reply, scene: Scene, journal: list[Entry]) -> bool:
         """Judge the answer to the scene's last entry. True if it shows a defect."""
-        entry = scene[-1]
+        entry = scene.entries[-1]
         steps, usual = [entry.step], []
         if reply.outcome == "timeout":
-            steps = [earlier.step for earlier in scene[:-1] if earlier.causes] + steps
+            steps = [earlier.step for earlier in scene.entries[:-1] if earlier.causes] + steps
             if unit.base:
                 usual = [Step("", "", inputs_of(unit.base.sent, unit.base.draft.encoding))]
         found = self._bench.judge.defect(
@@ -58,7 +60,7 @@ class Sightings:
         if found is None or self._rests_on_blocked(unit, reply):
             return False
         if found.id not in self._settled:
-            self._note(found, scene, journal)
+            self._note(Sighting(found, entry, [], journal, unit.base is not None), scene)
         return True
 
     @staticmethod
@@ -70,14 +72,14 @@ class Sightings:
             return True
         return False
 
-    def _note(self, found: Finding, scene: list[Entry], journal: list[Entry]) -> None:
+    def _note(self, sighting: Sighting, scene: Scene) -> None:
+        found = sighting.finding
         known = self.by_origin.get(found.id)
         if known:
             known.seen += 1
         if (known.seen > _REVISITS) if known else (len(self.by_origin) >= MAX_ORIGINS):
             return
-        relevant = closure([scene[-1], *(entry for entry in scene if entry.changed)])
-        sighting = Sighting(found, scene[-1], relevant, journal, known.seen if known else 1)
+        sighting.scene, sighting.seen = scene.story(), known.seen if known else 1
         if known is None or sighting.weight < known.weight:
             self.by_origin[found.id] = sighting
         if known is None:

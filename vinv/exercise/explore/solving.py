@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from itertools import product
 
 from vinv.exercise.catalog.model import outline
-from vinv.exercise.explore.drafting import Drafter, encodings, identities, shape_at
-from vinv.exercise.explore.session import Scene, Sent, Session
+from vinv.exercise.explore.drafting import Drafter, encodings, identities, is_door, shape_at
+from vinv.exercise.explore.nouns import KEYS, split_name
+from vinv.exercise.explore.scene import Scene, Sent
+from vinv.exercise.explore.session import Session
 from vinv.exercise.explore.stage import Stage
 from vinv.exercise.explore.unit import Task, Unit, features_of
 from vinv.exercise.inputs.complaints import Complaint, read_complaints
@@ -27,6 +29,8 @@ from vinv.exercise.judge.rules import is_blocked
 from vinv.messages.feedback import Location
 
 MAX_ATTEMPTS = 60
+_MAX_LOGIN_ATTEMPTS = 6
+_MAX_FAILURES = 8
 _MAX_PATHS = 8
 _SLOW_S = 0.3
 _OTHER_KINDS: tuple[Tree, ...] = (
@@ -43,6 +47,7 @@ class Solver:
         self._drafter = Drafter(session, unit.operation)
         self._identities = identities(session, unit.operation)
         self._paths = self._path_choices()
+        self._failures = self._misses = 0
         self._tried_encodings: list[str] = []
         self._fixes: dict[Address, Tree] = {}
         self._tried: dict[Address, list[Tree]] = {}
@@ -53,7 +58,7 @@ class Solver:
         """The resources that a first attempt would use. When these change, it is worth another."""
         draft = self._drafter.draft(self._paths[0], self._encoding(), "", query=0.0)
         used: set[Tree] = {value for _, value in fields(draft.parts) if isinstance(value, Want)}
-        used |= {(want,) for want in used if want in self._session.makers}
+        used |= {(want,) for want in used if want in self._session.binder.makers}
         if self._unit.base is None:
             known = self._session.pool.identifiers()[:4] if self._unit.entered else []
             linked = self._session.learner.linked.get(self._operation.path, [])[:1]
@@ -63,14 +68,14 @@ class Solver:
     def could_improve(self, wants: set[Tree]) -> bool:
         """A request that works with a guessed id works better with one that can be made."""
         base = self._unit.base
-        nouns = {want.noun for want in wants if want in self._session.makers}
+        nouns = {want.noun for want in wants if want in self._session.binder.makers}
         return base is None or not nouns <= base.nouns
 
     def solve(self) -> Task:
         unit = self._unit
-        for attempt in range(MAX_ATTEMPTS):
-            if attempt == 0 and unit.operation.writes:
-                self._fetch_form()
+        if self._operation.writes:
+            self._follow_page()
+        for _ in range(_MAX_LOGIN_ATTEMPTS if is_door(self._operation) else MAX_ATTEMPTS):
             learned, draft = unit.learned, self._draft()
             earlier_base, unit.base = unit.base, None  # what succeeds now is the better base
             try:
@@ -151,21 +156,23 @@ class Solver:
             if isinstance(value, Want | Own):
                 self._bindings.setdefault(self._slot(name), value)
 
-    def _fetch_form(self) -> None:
+    def _follow_page(self) -> None:
         """The page at the same address shows the form as it is now, with today's choices."""
         page = self._session.units.get(f"GET {self._operation.path}")
         if page and page.base and page.active and not self._operation.declared:
-            self._paths.insert(0, page.base.draft.parts["path"])
-            if page.base.draft.identity in self._identities:
-                self._identities.sort(
-                    key=lambda name: not page.base or name != page.base.draft.identity
-                )
+            draft = page.base.draft
+            others = [] if self._operation.method_guessed else self._paths
+            self._paths = [draft.parts["path"], *others]
+            self._identities.sort(key=lambda name: name != draft.identity)
             if page.serves_pages and page.calls > 2:
-                self._session.send(page, page.base.draft, Scene(closely=True))
+                self._session.send(page, draft, Scene(closely=True))
 
     def _adjust(self, draft: Draft, sent: Sent, grew: bool) -> bool:
         """Change something for the next attempt. False if nothing is left to try."""
         reply, unit = sent.reply, self._unit
+        self._failures += sent.failed
+        if self._failures >= _MAX_FAILURES:
+            return False
         if reply.outcome == "not-sent" and not self._session.bench.runner.resettable:
             unit.skipped = reply.detail
         if reply.outcome != "answered" or is_blocked(reply):
@@ -190,6 +197,15 @@ class Solver:
             or not unit.entered
             or len(fields(draft.parts)) == len(self._paths[0])
         )
+        if (
+            reply.status == 404
+            and any(thing.made_by is None and not thing.proven for thing in sent.targets)
+            and self._misses < 3
+        ):
+            # A page may link to what does not exist.
+            self._misses += 1
+            self._session.pool.demote(sent.targets[-1])
+            return True
         if lost and self._next_path():
             return True
         return (
@@ -239,7 +255,7 @@ class Solver:
 
     def _complaints(self, sent: Sent) -> list[Complaint]:
         reply = sent.reply
-        if reply.status >= 500 or "html" in reply.media_type and len(reply.body) > 1000:
+        if reply.status >= 500 or ("html" in reply.media_type and len(reply.body) > 1000):
             return []
         where = "body" if sent.entry.step.inputs.encoding != "none" else "query"
         parts = parts_of(sent.entry.step.inputs)
@@ -255,7 +271,7 @@ class Solver:
             elif draft.get(address) is MISSING:
                 continue
             else:
-                choices = [*complaint.suggestions(), *self._alternatives(address)]
+                choices = [*complaint.suggestions(), *self._alternatives(address, blamed=True)]
             changed |= self._change(address, choices, draft)
         return changed
 
@@ -275,15 +291,18 @@ class Solver:
                 return True
         return False
 
-    def _alternatives(self, address: Address) -> Iterator[Tree]:
+    def _alternatives(self, address: Address, *, blamed: bool = False) -> Iterator[Tree]:
         shape = shape_at(self._operation, address)
         yield from shape.enum[:4]
         yield from shape.examples[:2]
         wants = self._session.pool.identifiers()[:4]
-        if shape.kind in ("any", "integer") or words_of(name_of(address))[-1:] == ("id",):
+        is_id = split_name(name_of(address))[1] in KEYS
+        if shape.kind == "any" and not is_id and not blamed:
+            yield 2
+        if shape.kind in ("any", "integer") or is_id:
             yield from wants
-        if shape.kind in ("any", "array"):
-            yield from ([want] for want in wants[:2] if shape.kind == "array")
+        if shape.kind == "array":
+            yield from ([want] for want in wants)
         if address[-1] not in shape_at(self._operation, address[:-1]).required:
             yield MISSING
         if shape.kind in ("integer", "number"):
@@ -299,9 +318,9 @@ class Solver:
         for comparison in reversed(feedback.comparisons[-6:] if feedback else ()):
             for address, values in found.for_values(comparison).items():
                 is_known = isinstance(draft.get(address), Want | Own)
-                if not is_known and len(self._tried.get(address, ())) < 4:
-                    if self._change(address, values, draft):
-                        return True
+                is_open = not is_known and len(self._tried.get(address, ())) < 4
+                if is_open and self._change(address, values, draft):
+                    return True
         return False
 
     def _climb(self, draft: Draft, sent: Sent) -> bool:

@@ -1,7 +1,8 @@
 """Sends variations of one seed, each against resources in the state that the seed needs."""
 
-from vinv.exercise.explore.nouns import IDS, split_name
-from vinv.exercise.explore.session import Scene, Sent, Session, deletes
+from vinv.exercise.explore.nouns import IDS, deletes, split_name
+from vinv.exercise.explore.scene import Scene, Sent
+from vinv.exercise.explore.session import Session
 from vinv.exercise.explore.unit import Move, Seed, Unit
 from vinv.exercise.inputs.draft import MISSING, Address, Draft, as_number, name_of
 

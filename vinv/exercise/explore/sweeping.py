@@ -9,7 +9,8 @@ from vinv.exercise.catalog.shape import Shape
 from vinv.exercise.explore.aftermath import Aftermath
 from vinv.exercise.explore.drafting import Drafter, is_door, shape_at
 from vinv.exercise.explore.nouns import NAMES, noun_of, split_name
-from vinv.exercise.explore.session import Scene, Session
+from vinv.exercise.explore.scene import Scene
+from vinv.exercise.explore.session import Session
 from vinv.exercise.explore.stage import Stage
 from vinv.exercise.explore.unit import Seed, Task, Unit
 from vinv.exercise.inputs import hostile
@@ -51,11 +52,15 @@ def field_values(session: Session, unit: Unit, draft: Draft, address: Address) -
     """Hostile values for a field, and for an id the other resources that were there already."""
     values = hostile_values(shape_at(unit.operation, address), draft, address)
     current = draft.get(address)
-    if session.is_made(current):
+    if session.binder.can_make(current):
         # A small id would hit whatever earlier requests left, which makes for a long case.
         values = [v for v in values if not 0 < (as_number(v.value) or 0) < 10_000]
     others: list[Tree] = session.pool.found_values(current) if isinstance(current, Want) else []
-    if address[0] == "path" and isinstance(current, int | Want) and not session.is_made(current):
+    if (
+        address[0] == "path"
+        and isinstance(current, int | Want)
+        and not session.binder.can_make(current)
+    ):
         others += [number for number in (1, 2, 3, 4) if number not in others]
     return values + [Hostile(other, "", index < 4, True) for index, other in enumerate(others)]
 
@@ -112,7 +117,7 @@ class Sweeper:
             unit.plan(later + 2, self._sweep(seed, draft, address, first=False))
         if not {(unit, (), True), (unit, (), works)} & self._swept and not draft.is_hostile:
             self._swept.add((unit, (), works))
-            unit.plan(delay + 1, self._whole_request(seed))
+            unit.plan(delay + (1 if everything else 2), self._whole_request(seed))
         elif (
             again and not draft.is_hostile and seed.first_anywhere and (draft.causes or seed.setup)
         ):
@@ -146,6 +151,7 @@ class Sweeper:
             draft = self._with_field(unit, draft, address)
             if first:
                 self._aftermath.attempt(stage, draft, deep=False)
+                yield
         current = draft.get(address)
         for value in field_values(self._session, unit, draft, address):
             needless = value.value is MISSING and (absent or address[0] == "path")

@@ -1,8 +1,9 @@
 """What the explorer knows about one operation."""
 
+import math
 import operator
 import statistics
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,9 +16,10 @@ from vinv.messages.feedback import Comparison
 
 Task = Iterator[None]  # yields between requests, so that the scheduler can turn to other work
 
-MAX_SEEDS = 80
+_FIRST_TIMEOUT_S, _LEAST_TIMEOUT_S = 4.0, 1.0
 MAX_STRIKES = 4  # time-outs and deaths of the app, before an operation is left alone
-TIERS = 4
+_TIER_WEIGHTS = (1, 3, 16, 60)  # later tiers wait while other units have had less time
+TIERS = len(_TIER_WEIGHTS)
 _TESTS: dict[str, Callable[[Any, Any], object]] = {
     "==": operator.eq,
     "!=": operator.ne,
@@ -62,7 +64,6 @@ class Unit:
     calls: int = 0
     spent: float = 0.0  # seconds, with the resets and logins that it made necessary
     latencies: deque[float] = field(default_factory=lambda: deque(maxlen=101))
-    statuses: Counter[int] = field(default_factory=Counter)
     entered: bool = False
     succeeded: bool = False
     refusal: str = ""  # the latest reason why a plain request did not succeed
@@ -115,7 +116,36 @@ class Unit:
     def plan(self, tier: int, task: Task) -> None:
         self.agenda[min(tier, TIERS - 1)].append(task)
 
-    def strike(self, reason: str) -> None:
+    @property
+    def urgency(self) -> float:
+        """Lower goes first. A unit with much to do gets more time, but not in proportion."""
+        tier = self.tier or 0
+        share = math.sqrt(len(self.agenda[tier]) + 1)
+        if self.operation.method_guessed and self.operation.writes and not self.base:
+            share /= 4
+        return (self.spent + 0.01) * _TIER_WEIGHTS[tier] / share
+
+    @property
+    def timeout(self) -> float:
+        """Short, since a time-out is only a suspicion until it is confirmed with a long one."""
+        if len(self.latencies) < 2:
+            return _FIRST_TIMEOUT_S
+        return min(_FIRST_TIMEOUT_S, _LEAST_TIMEOUT_S + 10 * max(self.latencies))
+
+    def note_success(self, identity: str, reply: Reply) -> None:
+        self.succeeded = True
+        self.admitted.add(identity)
+        self.serves_pages |= "html" in reply.media_type
+        answer = hash(reply.body)
+        self.unchanged = self.unchanged + 1 if answer == self.last_answer else 0
+        self.last_answer = answer
+
+    def shun(self, draft: Draft) -> None:
+        """Send no more values of the kinds in this draft to the same fields."""
+        self.toxic |= {(cause.address, cause.label) for cause in draft.causes if cause.is_hostile}
+
+    def strike(self, reason: str, draft: Draft) -> None:
+        self.shun(draft)
         self.strikes += 1
         if self.struck_out:
             self.skipped = reason

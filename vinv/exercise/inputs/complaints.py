@@ -12,6 +12,7 @@ _MAX_MESSAGE_CHARACTERS = 600
 _PLACES = {"body": "body", "query": "query", "querystring": "query", "header": "headers"}
 _NOT_FIELDS = {"detail", "details", "error", "errors", "message", "msg", "non_field_errors", "code"}
 _REQUIRED = re.compile(r"required|missing|must be (provided|given|supplied)|cannot be empty", re.I)
+_NUMERIC = re.compile(r"\b(number|integer|int|numeric|float|decimal|positive)\b", re.I)
 _NAMED_AS_REQUIRED = re.compile(
     r"(?:missing|required)[\w ]*?[:\s]+['\"`](\w+)|missing[\w ]*: (\w+)|(\w+)['\"`]? is required",
     re.I,
@@ -30,6 +31,8 @@ class Complaint:
     def suggestions(self) -> list[Tree]:
         """Choices and bounds that the message spells out."""
         found: list[Tree] = re.findall(r"['\"`]([\w./+-]{1,40})['\"`]", self.message)
+        if _NUMERIC.search(self.message):
+            found += [2, 1]
         if listed := re.search(r"(?:one of|choices are|allowed)\W+(.*)", self.message, re.I):
             found += [w for w in re.findall(r"[\w/+-]+", listed[1]) if w not in ("or", "and")]
         for digits in re.findall(r"(?<![\w.])\d{1,4}(?![\w.]\d)", self.message):

@@ -63,6 +63,10 @@ class Cause:
     label: str
     address: Address = ()
 
+    @property
+    def is_hostile(self) -> bool:
+        return self.label not in (COMPARED, ORDINARY)
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -73,7 +77,7 @@ class Draft:
 
     @property
     def is_hostile(self) -> bool:
-        return any(cause.label not in (COMPARED, ORDINARY) for cause in self.causes)
+        return any(cause.is_hostile for cause in self.causes)
 
     def get(self, address: Address) -> Tree:
         return lookup(self.parts, address)

@@ -118,6 +118,8 @@ def hostile_values(shape: Shape, draft: Draft, address: Address) -> list[Hostile
         # A body field that takes made-up text holds text; a query may just ignore what it gets.
         is_text = kind == "any" and isinstance(current, Fresh) and in_body
         found += [replace(hostile, first=False) for hostile in _NUMBERS] if is_text else _NUMBERS
+        if isinstance(current, Fresh) and kind == "any":
+            found = [hostile for hostile in found if hostile.cause != NOT_A_NUMBER]
         found += _negative(
             ODD_NUMBER, *(("nan", "inf") if textual else (math.nan, math.inf, "nan"))
         )
@@ -181,7 +183,8 @@ def hostile_bodies(draft: Draft) -> Iterator[Draft]:
     """Whole bodies that are not what the handler expects, the likeliest to break it first."""
     body: Address = ("body",)
     if draft.encoding == "json":
-        for value in ([], None, "text", {}, 7, [draft.get(body)]):
+        values: tuple[Tree, ...] = ([], None, "text", {}, 7, [draft.get(body)])
+        for value in values:
             yield draft.put(body, value, WRONG_BODY)
     else:
         yield replace(draft, encoding="json").put(body, [], WRONG_BODY)
@@ -189,6 +192,5 @@ def hostile_bodies(draft: Draft) -> Iterator[Draft]:
     if isinstance(draft.get(body), dict):
         other = replace(draft, encoding="form" if draft.encoding == "json" else "json")
         yield other.put(body, draft.get(body), WRONG_BODY)
-    for text in ('{"a":', "", "[" * 2000 + "]" * 2000):
-        raw = replace(draft, encoding="raw").put(("headers", "content-type"), "application/json")
-        yield raw.put(body, text, "a body that is not valid JSON" if len(text) < 9 else "deep JSON")
+    raw = replace(draft, encoding="raw").put(("headers", "content-type"), "application/json")
+    yield raw.put(body, '{"a":', "a body that is not valid JSON")

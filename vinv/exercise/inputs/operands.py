@@ -1,10 +1,13 @@
 """Finds where an input shows up in a comparison, and what would turn that comparison."""
 
+import contextlib
 import math
 import random
 import re
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, timedelta
+from functools import lru_cache
 
 from vinv.exercise.inputs.draft import Address, Tree, as_number, fields, is_branch, name_of
 from vinv.exercise.inputs.patterns import matching
@@ -20,13 +23,13 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 FILLER = "zq"  # stands for the free part of a value or key, so that it is recognised later
 
 
-def turning_points(comparison: Comparison) -> Iterator[tuple[Operand, list[Operand]]]:
+def turning_points(comparison: Comparison) -> Iterator[tuple[Operand, Sequence[Operand]]]:
     """Each side of a comparison, with values for it that would give the other outcome."""
     op, left, right = comparison.op, comparison.left, comparison.right
     members = list(right[:_MAX_MEMBERS]) if isinstance(right, tuple) else [right]
     texts = [member for member in members if isinstance(member, str)]
     if op == "match" and isinstance(left, str) and texts:
-        yield left, _samples(texts[0])
+        yield left, [] if _matches_already(texts[0], left) else _samples(texts[0])
     elif op == "startswith" and isinstance(left, str):
         yield left, [text + tail for text in texts for tail in (FILLER, "")]
         yield from ((text, [left[:1], left]) for text in texts[:1])
@@ -43,7 +46,17 @@ def turning_points(comparison: Comparison) -> Iterator[tuple[Operand, list[Opera
         yield right, _around(left) if op in _ORDERINGS else [left]
 
 
-def _samples(pattern: str) -> list[Operand]:
+def _matches_already(pattern: str, text: str) -> bool:
+    """Only for short text, on which even a pattern that backtracks badly ends soon."""
+    if "|" in pattern or len(text) > 16 or matching(pattern, random.Random(0)) is None:
+        return False
+    with contextlib.suppress(re.error), warnings.catch_warnings(action="ignore"):
+        return re.search(pattern, text) is not None
+    return False
+
+
+@lru_cache(maxsize=256)
+def _samples(pattern: str) -> list[str]:
     """One match for each way through the pattern's first choice, as far as chance finds them."""
     rng = random.Random(0)
     found = [
@@ -86,6 +99,7 @@ class Substitutions:
     def __init__(self, sent: dict[str, Tree], redact: Callable[[str], str]) -> None:
         self._redact = redact
         self._fields = [(a, v) for a, v in fields(sent) if not _SECRET_NAME.search(name_of(a))]
+        self._keys = [(a, name_of(a)) for a, _ in self._fields if a[0] != "path" and a[1:]]
 
     def _usable(self, values: Sequence[Operand]) -> list[Operand]:
         """A secret must not end up in a case."""
@@ -111,13 +125,11 @@ class Substitutions:
         for seen, wanted in turning_points(comparison):
             if not isinstance(seen, str) or not seen:
                 continue
-            for address, _ in self._fields:
-                key = address[-1]
-                if address[0] != "path" and len(address) > 1 and isinstance(key, str):
-                    if seen == key or (seen == FILLER and key.endswith(FILLER)):
-                        for name in self._usable(wanted):
-                            if isinstance(name, str) and name and name != seen:
-                                yield address, key.removesuffix(seen) + name
+            for address, key in self._keys:
+                if seen == key or (seen == FILLER and key.endswith(FILLER)):
+                    for name in self._usable(wanted):
+                        if isinstance(name, str) and name and name != seen:
+                            yield address, key.removesuffix(seen) + name
 
     def measurable(self) -> list[tuple[Address, Tree]]:
         """The fields that arithmetic may have turned into an operand."""
@@ -128,7 +140,7 @@ class Substitutions:
         ]
 
 
-def _replacements(value: Tree, seen: Operand, wanted: list[Operand]) -> list[Tree]:
+def _replacements(value: Tree, seen: Operand, wanted: Sequence[Operand]) -> list[Tree]:
     wanted = [other for other in wanted if other != seen or type(other) is not type(seen)]
     if isinstance(seen, bool) or seen is None:
         return list(wanted) if value is seen else []

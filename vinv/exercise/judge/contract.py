@@ -32,8 +32,8 @@ def _look(value: object, depth: int = 0) -> Hashable:
     if isinstance(value, str):
         return len(value).bit_length() // 2
     if isinstance(value, int | float):
-        return type(value), value < 0, value == 0, abs(value) > 100
-    return type(value)
+        return type(value).__name__, value < 0, value == 0, abs(value) > 100
+    return type(value).__name__
 
 
 class Contracts:

@@ -52,14 +52,12 @@ class Judge:
         if is_hang(steps, reply, usual):
             frames = reply.stack.frames if reply.stack else ()
             return self._finding("hang", operation, reply, reply.detail, (), frames)
-        if reply.normal and operation.responses and is_routed_to(operation, reply):
-            if broken := self.contracts.check(operation, reply, always=thorough):
-                origin = (operation.unit, broken.place, broken.keyword)
-                found = self._finding(
-                    "contract-violation", operation, reply, broken.summary, origin
-                )
-                return replace(found, breach=broken.breach)
-        return None
+        is_bound = reply.normal and operation.responses and is_routed_to(operation, reply)
+        if not (broken := is_bound and self.contracts.check(operation, reply, always=thorough)):
+            return None
+        origin = (operation.unit, broken.place, broken.keyword)
+        found = self._finding("contract-violation", operation, reply, broken.summary, origin)
+        return replace(found, breach=broken.breach)
 
     def _routed(self, operation: Operation, reply: Reply) -> Operation:
         """The operation that really got the request, when a path value led it astray."""
@@ -93,6 +91,12 @@ class Judge:
             return self._finding(
                 "server-error", operation, reply, summary, origin, exception=fault.exception
             )
+        inner, handler = fault.frames[-1], operation.handler
+        name = self.source.fault_id(inner, fault.exception)
+        ran = reply.feedback is None or reply.feedback.handler_ran
+        if not ran and handler and (inner.file, inner.line) == (handler.file, handler.line):
+            # The framework broke on the way to the handler, as it would on the way to any other.
+            name = finding_id(self._service, fault.exception, fault.raised_in, fault.raised_by)
         return self._finding(
             "server-error",
             operation,
@@ -101,7 +105,7 @@ class Judge:
             (),
             fault.frames,
             exception=fault.exception,
-            name=self.source.fault_id(fault.frames[-1], fault.exception),
+            name=name,
         )
 
     def _crash(self, operation: Operation, reply: Reply, died: AppExit | None) -> Finding:
@@ -137,8 +141,8 @@ class Judge:
             unit=operation.unit,
             summary=self._redact(summary),
             service=self._service,
-            file=inner and inner.file,
-            line=inner and inner.line,
+            file=inner.file if inner else None,
+            line=inner.line if inner else None,
             symbol=inner.symbol if inner else operation.handler_name or None,
             exception=exception,
             status=reply.status or None,
