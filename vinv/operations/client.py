@@ -8,10 +8,10 @@ import anyio
 
 from vinv.actors.names import DIALECT, EXERCISER, LEDGER
 from vinv.ledger.ledger_reader import read_revision
+from vinv.messages.base import Message
 from vinv.messages.codec import from_json, to_json
 from vinv.messages.errors import VinvError
 from vinv.messages.jobs import Cancel, JobView, Look, Submit
-from vinv.messages.orders import Order
 from vinv.supervision.actor import Asker
 from vinv.supervision.errors import ActorDown, AskFailed, first_leaf
 from vinv.supervision.link import Link
@@ -86,14 +86,15 @@ async def inspect(host: Asker) -> tuple[Status, ...]:
 async def run_job(
     workspace: Workspace,
     host: Asker,
-    order: Order,
+    order: Message,
     result: type[R],
     observer: Observer | None = None,
     unstored: str = "",
+    actor: str = EXERCISER,
 ) -> R:
     """Cancelling this cancels the job. `observer` sees each note and each finding's change once."""
     revision, notes = read_revision(workspace), 0
-    job = await host.ask(LEDGER, Submit(EXERCISER, to_json(order), unstored), int)
+    job = await host.ask(LEDGER, Submit(actor, to_json(order), unstored), int)
     try:
         while True:
             view = await host.ask(LEDGER, Look(job, revision, notes), JobView)
@@ -104,7 +105,7 @@ async def run_job(
                 return from_json(view.result, result)
             if view.failure:
                 raise VinvError(view.failure.problem, view.failure.next_step)
-            await _check_worker(host, view)
+            await _check_worker(host, actor, view)
             await anyio.sleep(POLL_S)
     finally:
         with anyio.CancelScope(shield=True), suppress(AskFailed):
@@ -121,11 +122,11 @@ async def follow_findings(workspace: Workspace, host: Asker, observer: Observer)
         observer(view)
 
 
-async def _check_worker(host: Asker, view: JobView) -> None:
+async def _check_worker(host: Asker, actor: str, view: JobView) -> None:
     if view.state == "cancelled":
         raise ActorDown("the job was cancelled")
     statuses = [status for status in await inspect(host) if status.state == "degraded"]
-    if any(status.name == EXERCISER for status in statuses):
+    if any(status.name == actor for status in statuses):
         worst = max(statuses, key=lambda status: status.restarts)
         raise ActorDown(f"{worst.name} kept ending ({worst.last_exit})")
 
