@@ -1,0 +1,33 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from vinv.exercise.confirm.shrinking import fewer_steps, simpler_values, without
+from vinv.messages.case import Case, Inputs, Step
+
+
+@given(st.integers(1, 60), st.sets(st.integers(0, 59), max_size=4))
+def test_only_the_steps_that_matter_are_left(length, needed):
+    wanted = [f"/{number}" for number in sorted({*needed, length}) if number <= length]
+    case = Case(tuple(Step("POST", f"/{number}") for number in range(length + 1)))
+    shrunk = fewer_steps(case, lambda c: set(wanted) <= {step.path for step in c.steps})
+    assert [step.path for step in shrunk.steps] == wanted
+
+
+def test_a_step_that_is_referred_to_stays_and_is_renumbered():
+    last = Step("GET", "/a/{id}", Inputs(path={"id": {"$from": "1 body /id"}}))
+    shorter = without(Case((Step("GET", "/"), Step("POST", "/a"), last)), {0, 1})
+    assert [step.path for step in shorter.steps] == ["/a", "/a/{id}"]
+    assert shorter.steps[1].inputs.path == {"id": {"$from": "0 body /id"}}
+
+
+def test_values_shrink_to_what_breaks():
+    body = {"note": "'\"([{", "tags": [1, 2], "text": "x" * 3000}
+    case = Case((Step("POST", "/a", Inputs(query={"q": 1}, body=body, encoding="json"), "user"),))
+
+    def fails(case):
+        sent = case.steps[0].inputs.body
+        return "[" in sent.get("note", "") and len(sent.get("text", "")) > 100
+
+    [step] = simpler_values(case, fails).steps
+    assert (step.identity, step.inputs.query) == ("anonymous", {})
+    assert step.inputs.body == {"note": "[", "text": "x" * 187}

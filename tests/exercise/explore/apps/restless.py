@@ -1,0 +1,29 @@
+"""Faults that raise nothing, or do not repeat."""
+
+import os
+import threading
+
+from flask import Flask, request
+
+app = Flask(__name__)
+
+
+@app.get("/export")
+def dies():
+    if request.args.get("format") == "xls":
+        os._exit(3)
+    return {}
+
+
+@app.get("/queue")
+def hangs():
+    if request.args.get("mode") == "drain":
+        threading.Event().wait()
+    return {}
+
+
+@app.get("/draw")
+def by_chance():
+    if request.args.get("deck") == "tarot" and os.urandom(1)[0] < 64:
+        raise LookupError
+    return {}

@@ -1,0 +1,161 @@
+import pytest
+
+from tests.exercise.explore.support import SCRIPT, UVICORN, copy_app, explore, serving
+from vinv.exercise.passes import plan_pass, run_pass
+from vinv.exercise.replay import replay
+from vinv.messages.exploration import Checkpoint, Found, PassOrder, Progress
+from vinv.messages.settings import IgnoreSettings
+
+VAULT_CASE = """
+[[case]]
+name = "opens"
+[[case.step]]
+request = "GET /vault?word=open%20sesame"
+"""
+
+
+def test_compared_values_open_every_guard(tmp_path):
+    with serving(copy_app("guards", tmp_path)) as world:
+        outcome = explore(world)
+        found = outcome.by_function()
+        assert set(found) == {
+            "three_guards",
+            "table_key",
+            "prefix_and_length",
+            "nested_arithmetic",
+            "narrow_range",
+            "header_value",
+            "key_prefix",
+        }
+        assert {replay(world, finding).outcome for finding in outcome.findings} == {"fails"}
+    assert {finding.repeats for finding in outcome.findings} == {"confirmed"}
+    [step] = found["nested_arithmetic"].case.steps
+    assert step.inputs.body == {"box": {"width": 4140}}
+    table = found["table_key"]
+    assert (table.file, table.exception, table.status) == ("app.py", "ZeroDivisionError", 500)
+    assert "10 // RATES" in next(line.text for line in table.excerpt if line.number == table.line)
+    assert "by=zeppelin" in table.reproduce
+    assert all(unit.succeeded for unit in outcome.result.units)
+    assert outcome.result.bank.cases and outcome.result.evidence
+    assert outcome.result.unchecked == ()
+
+
+def test_sequences_and_stored_poison_shrink_to_the_steps_that_matter(tmp_path):
+    with serving(copy_app("orders", tmp_path)) as world:
+        outcome = explore(world)
+        assert {replay(world, finding).outcome for finding in outcome.findings} == {"fails"}
+    steps = {
+        finding.unit: [step.path.rpartition("/")[2] for step in finding.case.steps]
+        for finding in outcome.findings
+    }
+    assert steps == {
+        "POST /orders/{order_id}/refund": ["orders", "pay", "ship", "deliver", "refund"],
+        "GET /orders": ["orders", "orders"],
+        "GET /summary": ["orders", "summary"],
+        "POST /tags": ["tags", "tags"],
+    }
+    causes = {finding.unit: finding.cause for finding in outcome.findings}
+    assert causes["GET /orders"] == "an empty value"
+    assert causes["GET /summary"] == "long text"
+    assert causes["POST /tags"] == "the same value twice"
+
+
+def test_refusals_and_what_the_input_asked_for_are_not_findings(tmp_path):
+    with serving(copy_app("decoys", tmp_path)) as world:
+        outcome = explore(world)
+    assert outcome.findings == []
+    assert "503" in outcome.unit("GET /maintenance").reason
+    assert "weather.invalid" in outcome.unit("GET /weather").reason
+    assert any("weather.invalid" in limit for limit in outcome.result.limits)
+    assert outcome.unit("GET /nap").succeeded
+    assert outcome.result.unchecked == ()
+
+
+def test_deaths_and_hangs_are_confirmed_and_luck_is_called_flaky(tmp_path):
+    with serving(copy_app("restless", tmp_path)) as world:
+        found = explore(world, hang_s=2.0).by_function()
+        assert replay(world, found["dies"]).outcome == "fails"
+    assert {name: (finding.kind, finding.repeats) for name, finding in found.items()} == {
+        "dies": ("crash", "confirmed"),
+        "hangs": ("hang", "confirmed"),
+        "by_chance": ("server-error", "flaky"),
+    }
+    assert "code 3" in found["dies"].summary
+
+
+def test_a_schema_gives_uploads_and_contracts(tmp_path):
+    with serving(copy_app("typed", tmp_path), UVICORN) as world:
+        plan = plan_pass(world, PassOrder(1, 1))
+        outcome = explore(world, ignore=IgnoreSettings(routes=("/docs*", "/redoc")))
+        found = outcome.by_function()
+        assert replay(world, found["stock"]).outcome == "fails"
+    assert found["stock"].kind == "contract-violation"
+    assert found["stock"].summary == "`count` is null, where the schema declares integer"
+    assert found["upload"].exception == "UnicodeDecodeError"
+    inputs = {unit.id: [(i.location, i.name, i.kind) for i in unit.inputs] for unit in plan.units}
+    assert inputs["GET /stock"] == [("query", "archived", "boolean")]
+    assert [name for _, name, _ in inputs["POST /imports"]] == ["sheet"]
+
+
+def test_an_untraced_app_is_crawled(tmp_path):
+    with serving(copy_app("pages", tmp_path), SCRIPT, traced=False) as world:
+        outcome = explore(world)
+    [finding] = outcome.findings
+    assert (finding.unit, finding.cause, finding.file) == ("POST /book", "zero", None)
+    assert {unit.id for unit in outcome.result.units} == {"GET /", "GET /rooms/{id}", "POST /book"}
+
+
+def test_a_written_case_leads_to_what_nothing_else_reaches(tmp_path):
+    copy_app("vault", tmp_path)
+    only_vault = IgnoreSettings(routes=("/pages",))
+    with serving(tmp_path) as world:
+        alone = explore(world, ignore=only_vault)
+    (tmp_path / "vinv-cases.toml").write_text(VAULT_CASE)
+    with serving(tmp_path) as world:
+        helped = explore(world, ignore=only_vault)
+    assert alone.findings == []
+    assert "400" in alone.unit("GET /vault").reason
+    assert (alone.unit("GET /pages").calls, alone.unit("GET /pages").succeeded) == (0, False)
+    assert list(helped.by_function()) == ["vault"]
+
+
+def test_a_known_finding_keeps_its_id_until_its_case_runs_clean(tmp_path):
+    app = copy_app("vault", tmp_path) / "app.py"
+    source, only_pages = app.read_text(), IgnoreSettings(routes=("/vault",))
+    with serving(tmp_path) as world:
+        [known] = explore(world, ignore=only_pages).findings
+
+    def recheck(old, new):
+        app.write_text("# moved\n" + source.replace(old, new))
+        with serving(tmp_path) as world:
+            outcome = explore(world, 0.01, known=(known,), ignore=only_pages)
+        return [(finding.id, finding.state, finding.line) for finding in outcome.findings]
+
+    assert recheck("100 // size", "200 // size") == [(known.id, "open", known.line + 1)]
+    assert recheck("size = request", "abort(503)\n    size = request") == []
+    assert recheck("// size", "// max(size, 1)") == [(known.id, "fixed", known.line)]
+
+
+class Interrupted(Exception):
+    pass
+
+
+def test_a_pass_resumes_from_its_cursor_and_skips_what_is_quarantined(tmp_path):
+    events = []
+
+    def emit(event):
+        events.append(event)
+        if isinstance(event, Checkpoint) and event.cursor.item == "GET /pages":
+            raise Interrupted
+
+    with serving(copy_app("vault", tmp_path)) as world:
+        with pytest.raises(Interrupted):
+            run_pass(world, PassOrder(200, 1), emit)
+        cursor = events[-1].cursor
+        outcome = explore(world, cursor=cursor, quarantined=(cursor.item,))
+    assert isinstance(events[0], Progress)
+    assert not any(isinstance(event, Found) for event in outcome.events)
+    assert outcome.unit("GET /pages").calls == 0
+    assert outcome.unit("GET /vault").calls > cursor.units[0].calls > 0
+    assert outcome.result.requests > cursor.requests > 0
+    assert any("GET /pages" in note for note in outcome.result.unchecked)
