@@ -41,12 +41,13 @@ def attempt(world, folder, *, native):
     return [name for name, got_through in reached.items() if got_through]
 
 
-def main(folder):
+def main(folder, with_postgres):
     files = {".env": f"API_TOKEN={CANARY}\n", "settings.py": f"SECRET_KEY = {CANARY!r}\n"}
     repo = make_repo(folder / "repo", files)
     store = BackingStore("redis", "cache", 6379, password=CANARY, variables=("REDIS_URL",))
     env = {"API_TOKEN": CANARY, "REDIS_URL": f"redis://:{CANARY}@cache"}
-    with serving(repo, traced=True, env=env, stores=(store,)) as world:
+    stores = (store, BackingStore("postgres", "db", 5432)) if with_postgres else (store,)
+    with serving(repo, traced=True, env=env, stores=stores) as world:
         report = {
             "tier": world.access.isolation,
             "limits": world.limits,
@@ -65,4 +66,4 @@ def main(folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as made:
-        main(Path(made).resolve())
+        main(Path(made).resolve(), with_postgres="--postgres" in sys.argv)

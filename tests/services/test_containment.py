@@ -60,8 +60,10 @@ def test_a_tier_stops_what_it_claims_and_admits_the_rest(user, tier, request):
         options = {"cwd": "/", **NOBODY}
     else:
         python, env, options = sys.executable, os.environ, {"cwd": PROJECT}
+    # Root's ways of running PostgreSQL are tested with the other stores.
+    extra = ["--postgres"] if user == "nobody" and tier == available_tiers()[0] else []
     ran = subprocess.run(
-        [python, "-m", "tests.services.outsider"],
+        [python, "-m", "tests.services.outsider", *extra],
         env={**env, "VINV_ISOLATION": tier},
         capture_output=True,
         text=True,

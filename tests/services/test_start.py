@@ -84,6 +84,18 @@ def test_the_users_own_server_is_never_taken_for_the_app(tmp_path, monkeypatch):
     assert "Address already in use" in error.problem and "{port}" in error.next_step
 
 
+def test_nothing_is_sent_to_a_server_that_shares_the_apps_port(tmp_path, monkeypatch):
+    monkeypatch.setenv("VINV_ISOLATION", "shim")
+    monkeypatch.setattr(readiness, "IDLE_SECONDS", 0.5)
+    with socket.create_server(("127.0.0.1", 0), reuse_port=True) as own:
+        port = own.getsockname()[1]
+        main = f"import socket; socket.create_server(('', {port}), reuse_port=True).accept()"
+        error = failure(tmp_path, main, port=port)
+        with own.accept()[0] as caller:
+            assert caller.recv(100) == b""
+    assert f"did not answer HTTP on port {port}" in error.problem
+
+
 def test_a_service_in_another_language_gets_a_port_probe(tmp_path):
     command = ("redis-server", "--port", "{port}", "--bind", "127.0.0.1")
     with serving(make_repo(tmp_path), kind="port", python=None, command=command) as world:

@@ -6,6 +6,7 @@ import os
 import socket
 import struct
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -35,6 +36,24 @@ def listeners(processes: Sequence[psutil.Process]) -> list[Address]:
     wildcards = {"0.0.0.0": "127.0.0.1", "::": "::1"}
     reachable = {Address(wildcards.get(host, host), port) for host, port in found}
     return sorted(reachable, key=lambda address: (address.port, ":" in address.host))
+
+
+def is_answered_by(address: Address, processes: Sequence[psutil.Process]) -> bool:
+    """Whether they accept a connection to it on this machine's own network. Sends nothing.
+
+    A listener on every address loses its callers to another program's on a single one.
+    """
+    with (
+        contextlib.suppress(OSError, psutil.Error),
+        socket.create_connection(address, timeout=1) as caller,
+    ):
+        own_port = caller.getsockname()[1]
+        for _ in range(10):
+            time.sleep(0.02)
+            peers = (c.raddr for process in processes for c in process.net_connections("tcp"))
+            if any(peer and peer.port == own_port for peer in peers):
+                return True
+    return False
 
 
 def _from_psutil(process: psutil.Process) -> Iterator[Address]:

@@ -12,7 +12,7 @@ from vinv.messages.errors import VinvError
 from vinv.messages.plan import ServicePlan
 from vinv.messages.service import AppExit, ServiceAccess
 from vinv.sandbox.jail import Inmate, Jail
-from vinv.sandbox.listeners import Address
+from vinv.sandbox.listeners import Address, is_answered_by
 from vinv.services.dial import Dialer
 from vinv.services.forkserver import ForkServer
 from vinv.services.handshake import greet_mcp, speaks_http
@@ -150,9 +150,16 @@ class App:
             forks.spawn_with_libraries()
 
     def _find_address(self, watch: Watch) -> Address | None:
+        def may_be_shared(port: int) -> bool:
+            """A port that the app chose may be that of the user's own server too."""
+            picked = self._plan.port is None and port == self.access.port
+            return not (picked or self._site.isolated)
+
         def serves(address: Address) -> bool:
             if self._plan.kind == "port":
                 return True
+            if may_be_shared(address.port) and not is_answered_by(address, self._processes()):
+                return False
             there = msgspec.structs.replace(self.access, host=address.host, port=address.port)
             with contextlib.closing(Dialer(there)) as dialer:
                 host = f"localhost:{address.port}"
@@ -160,8 +167,7 @@ class App:
 
         told = any("{port}" in text for text in (*self._plan.command, *self._plan.env.values()))
         expected = self.access.port if told or self._plan.port else None
-        # Knocking is quicker than looking, but a port that the app chose may be the user's own.
-        knock = self._site.isolated or self._plan.port is None
+        knock = not may_be_shared(self.access.port)  # It is quicker than looking.
         return watch.find_listener(expected, lambda: knock and self._dialer.accepts(), serves)
 
     def _start_mcp(self) -> None:
