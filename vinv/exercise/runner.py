@@ -118,7 +118,7 @@ class Runner:
     def reset(self) -> None:
         """A live service cannot be reset: what this run planted in it is removed instead."""
         if (guard := self.courier.guard) is not None:
-            guard.tear_down(self.step, accounts=False)
+            guard.tear_down(self.step)
             return
         self.courier.forget_world()
         self.keeper.forget_world()
@@ -138,7 +138,9 @@ class Runner:
     def close(self) -> None:
         try:
             if (guard := self.courier.guard) is not None:
-                guard.tear_down(self.step, accounts=True)
+                guard.tear_down(self.step)
+                visitors = self.keeper.visitors.values()
+                guard.close_accounts(self.step, {v.identity: v.account.username for v in visitors})
         finally:
             self.courier.client.close()
 

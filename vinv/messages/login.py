@@ -42,11 +42,20 @@ class Recipe(Record):
     credential: int | None = None  # which of the service's own accounts, if it does not sign up
     id_source: str = ""  # "body /id" in the answer to `id_step`; if empty, the id is the username
     id_step: Step | None = None  # None for the answer to the sign-up
+    stays_signed_in: bool = False  # the sign-up's cookie is a login, which saves a password hash
 
     @property
-    def stays_signed_in(self) -> bool:
-        """Whether the cookie from the sign-up is itself the login."""
-        return any(way.proof.kind == "cookie" and way.step is None for way in self.entrances)
+    def checks(self) -> tuple[Step, ...]:
+        return tuple(dict.fromkeys(way.check for way in self.entrances if way.check))
+
+    @property
+    def first_entrances(self) -> tuple[Entrance, ...]:
+        """The ways in that must still be taken right after the sign-up."""
+        return tuple(
+            way
+            for way in self.entrances
+            if not (self.stays_signed_in and way.proof.kind == "cookie")
+        )
 
 
 class LoginPlan(Record):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from vinv.exercise.catalog.model import Catalog
 from vinv.exercise.login import words
 from vinv.exercise.login.door import Door, came_back
-from vinv.exercise.login.keeper import LoginError, Visitor, is_success
+from vinv.exercise.login.keeper import LoginError, Visitor
 from vinv.exercise.login.session import Account, Session
 from vinv.exercise.login.survey import admin_doors, survey
 from vinv.exercise.login.trial import MAX_LESSONS, Trial
@@ -15,12 +15,11 @@ from vinv.exercise.runner import Runner
 from vinv.exercise.wire import Reply
 from vinv.exercise.wire.references import Source, pointer, references, resolve, url_path
 from vinv.messages.base import Record
-from vinv.messages.case import ADMIN, ANONYMOUS, OTHER_USER, USER, Encoding, Inputs, Step
+from vinv.messages.case import ADMIN, ANONYMOUS, OTHER_USER, USER, Encoding, Step
 from vinv.messages.login import AccountName, Entrance, LoginPlan, Recipe
 from vinv.messages.report import IdentityReport
 
 MAX_CREDENTIALS = 8
-_GENERIC_PARAMETERS = ("id", "pk", "slug", "name", "key", "uuid")
 _NAMES: tuple[AccountName, ...] = ("username", "email")
 _NEXT_STEP = "Name an account under `logins` in vinv.toml."
 
@@ -139,7 +138,9 @@ class _Search:
         step = door.step(identity, encoding, thorough=thorough, sender=sender)
         id_step = _recast(first.id_step, identity)
         before = self._courier.plan
-        self._adopt(Recipe(identity, entrances, step, None, first.id_source, id_step))
+        self._adopt(
+            replace(first, identity=identity, entrances=entrances, sign_up=step, id_step=id_step)
+        )
         try:
             self._keeper.visitor(identity)
         except LoginError:
@@ -166,10 +167,14 @@ class _Search:
             unopened = "no login route, Basic or API key opened a protected route"
             self._problems[recipe.identity][:0] = trial.problems or [unopened]
             return False
-        recipe = self._with_own_id(replace(recipe, entrances=tuple(trial.entrances)), visitor)
+        entrances = tuple(trial.entrances)
+        recipe = replace(recipe, entrances=entrances, stays_signed_in=trial.stays_signed_in)
+        recipe = self._with_own_id(recipe, visitor)
         self._adopt(recipe)
         self._keeper.visitors[recipe.identity] = visitor
-        self._learn_account_params(recipe, visitor)
+        plan = self._courier.plan
+        if not plan.account_params:
+            self._courier.plan = replace(plan, account_params=trial.account_params())
         self._find_csrf_page(recipe, visitor)
         return True
 
@@ -188,17 +193,6 @@ class _Search:
             return recipe
         visitor.account.id = Source.parse(source).read(reply)
         return replace(recipe, id_source=source, id_step=check)
-
-    def _learn_account_params(self, recipe: Recipe, visitor: Visitor) -> None:
-        """A parameter is the account's id if its own id opens the route, and another does not."""
-        plan = self._courier.plan
-        names = dict.fromkeys(plan.account_params)
-        for check in filter(None, (way.check for way in recipe.entrances)):
-            for name in set(check.inputs.path) - set(_GENERIC_PARAMETERS):
-                other = replace(check, inputs=Inputs({name: "vinvnobody"}))
-                if not is_success(self._keeper.send(other, visitor)):
-                    names[name] = None
-        self._courier.plan = replace(plan, account_params=tuple(names))
 
     def _find_csrf_page(self, recipe: Recipe, visitor: Visitor) -> None:
         """The login page may send a logged-in user away, so look for a form that it can see."""
@@ -261,7 +255,7 @@ class _Search:
             verb = "added by the admin" if recipe.sign_up.identity == ADMIN else "signed up"
             parts = [f"{verb} at {recipe.sign_up.unit}"]
         parts += map(_describe, recipe.entrances)
-        checks = dict.fromkeys(way.check.unit for way in recipe.entrances if way.check)
+        checks = [check.unit for check in recipe.checks]
         return "; ".join(parts + ([f"checked on {', '.join(checks)}"] if checks else []))
 
 

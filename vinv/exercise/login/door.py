@@ -22,6 +22,7 @@ _PRIVILEGE = re.compile(r"super|admin|staff|permission", re.I)
 _MISSING = re.compile(r"required|missing|blank|empty|must be provided", re.I)
 _FIELD_NAME = re.compile(r"[A-Za-z_][\w.-]{0,60}")
 _PASSWORD_INPUT = re.compile(rb"""type=["']?password""")
+_ENVELOPE = re.compile("user|account|member|customer|credentials|data|payload|attributes")
 _KEYS_OF_ERRORS = {"detail", "error", "errors", "message", "msg", "description", "code", "type"}
 
 
@@ -81,8 +82,7 @@ class Door:
         body = filler.members(self.route.body, 0)
         if not self.passwords:
             guessed = {key: filler.own(key) for key in ("username", "email", "password")}
-            envelopes = [v for v in body.values() if isinstance(v, dict) and FROM_IDENTITY not in v]
-            (envelopes[0] if len(body) == len(envelopes) == 1 else body).update(guessed)
+            body = _with_guesses(body, guessed)
         path = {name: filler.own("username") for name in self.route.parameters}
         inputs = Inputs(path, body=body, encoding=encoding)
         return Step(self.route.method, self.route.path, inputs, sender)
@@ -166,6 +166,17 @@ class _Filler:
         if is_flag and (_PRIVILEGE.search(key) or _CONSENT.search(key)):
             return not _PRIVILEGE.search(key)
         return valid_value(shape, key, self.rng)
+
+
+def _with_guesses(body: dict[str, Json], guessed: dict[str, Json]) -> dict[str, Json]:
+    """An app that has asked for one member, such as `user`, may want everything inside it."""
+    if len(body) == 1:
+        [(key, member)] = body.items()
+        if isinstance(member, dict) and FROM_IDENTITY not in member:
+            return {key: member | guessed}
+        if _ENVELOPE.fullmatch(key):
+            return {key: guessed}
+    return body | guessed
 
 
 def came_back(reply: Reply) -> bool:

@@ -63,7 +63,7 @@ class Keeper:
         assert recipe is not None
         again = Visitor(visitor.identity, visitor.account, Session())
         try:
-            self._enter_all(recipe, again, None)
+            self._enter_all(recipe.entrances, again, None)
             self._check(again)
         except LoginError:
             del self.visitors[visitor.identity]
@@ -75,7 +75,7 @@ class Keeper:
     def is_logged_in(self, visitor: Visitor) -> bool | None:
         """None if the app has no page that would tell, or did not answer it."""
         recipe = self._courier.plan.recipe(visitor.identity)
-        checks = [way.check for way in recipe.entrances if way.check] if recipe else []
+        checks = recipe.checks if recipe else ()
         visitor.checked_at = time.monotonic()
         replies = [self.send(check, visitor) for check in checks]
         if any(reply.denied or reply.status in (302, 303, 400, 404) for reply in replies):
@@ -98,6 +98,8 @@ class Keeper:
         session = (sender or self.visitor(step.identity)).session
         reply = self._courier.send(step, session, self._lookup(visitor), purpose="sign-up")
         visitor.session.forget_csrf()
+        if self._courier.guard is not None:
+            self._courier.guard.name_account(visitor.identity, visitor.account.username, reply)
         return reply
 
     def enter(self, entrance: Entrance, visitor: Visitor, latest: Reply | None) -> Reply | None:
@@ -167,7 +169,7 @@ class Keeper:
                 account.id = _read(recipe.id_source, latest)
         if not recipe.stays_signed_in:
             visitor.session = Session()
-        self._enter_all(recipe, visitor, latest)
+        self._enter_all(recipe.first_entrances, visitor, latest)
         # What has worked from a reset world will again, and resets should stay cheap.
         if recipe not in self._proven:
             self._check(visitor)
@@ -176,8 +178,10 @@ class Keeper:
             account.id = _read(recipe.id_source, self.send(recipe.id_step, visitor))
         return visitor
 
-    def _enter_all(self, recipe: Recipe, visitor: Visitor, latest: Reply | None) -> None:
-        for entrance in recipe.entrances:
+    def _enter_all(
+        self, entrances: tuple[Entrance, ...], visitor: Visitor, latest: Reply | None
+    ) -> None:
+        for entrance in entrances:
             latest = self.enter(entrance, visitor, latest)
 
     def _check(self, visitor: Visitor) -> None:

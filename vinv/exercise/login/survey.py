@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 from vinv.exercise.catalog.html import parse_page
 from vinv.exercise.catalog.model import Catalog, Operation
@@ -51,9 +52,14 @@ def survey(courier: Courier, catalog: Catalog) -> Survey:
     _read_everything(courier, operations, found)
     _read_forms(courier, catalog, found)
     _add_routes(catalog, found)
+    if courier.guard is not None:
+        # Logins pass the guard, and POST /sessions may as well book a session as start one.
+        found.logins = [door for door in found.logins if _is_surely_a_login(door)]
     expects_login = bool(found.logins or catalog.schemes or courier.access.credentials)
     if (expects_login or found.sign_ups) and len(found.refusals) < MAX_PROBES:
         _probe_the_rest(courier, operations, found)
+    if found.refusals and not found.sign_ups and courier.guard is None:
+        found.sign_ups = list(islice(_open_collections(courier, operations), MAX_DOORS))
     challenges = sum(reply.status != 403 for reply in found.refusals.values())
     found.protected = bool(found.refusals) and (
         expects_login or challenges >= 2 or len(found.refusals) * 3 >= found.reads
@@ -116,20 +122,38 @@ def _probe_the_rest(courier: Courier, operations: list[Operation], found: Survey
         operation
         for operation in operations
         if (operation.parameters or operation.method == "POST")
+        and not (
+            operation.writes and (courier.guard or words.TOUCHES_ACCOUNTS.search(operation.path))
+        )
         and not any(kind.search(operation.path) for kind in _NOT_TO_PROBE)
     ]
     rest.sort(key=lambda op: (not op.security, op.method_guessed, op.writes, _rank(op.path)))
     writes = [operation for operation in rest if operation.writes][: MAX_PROBES // 2]
     for operation in dict.fromkeys(rest[: MAX_PROBES // 2] + writes):
-        inputs = Inputs(dict.fromkeys(operation.parameters, _NO_SUCH_RECORD))
-        if operation.writes:
-            inputs = Inputs(inputs.path, body={}, encoding=(*operation.encodings, "json")[0])
-        step = Step(operation.method, operation.path, inputs)
+        step = _probe(operation)
         if (reply := _send(courier, step)).denied:
             found.refusals[step] = reply
 
 
 _NOT_TO_PROBE = (words.LOGIN, words.LOGOUT, words.SIGN_UP)
+
+
+def _open_collections(courier: Courier, operations: list[Operation]) -> Iterator[Door]:
+    """Anyone may add to these, but not read a member: the members may be the accounts."""
+    members = [op for op in operations if op.method == "GET" and len(op.parameters) == 1]
+    by_collection = {re.sub(r"/\{.*\}/?$", "", member.path): member for member in members}
+    adds = [op for op in operations if op.method == "POST" and op.path.rstrip("/") in by_collection]
+    for operation in adds[:MAX_PROBES]:
+        read = _probe(by_collection[operation.path.rstrip("/")])
+        if _send(courier, read).denied and not _send(courier, _probe(operation)).denied:
+            yield Door.from_operation(operation)
+
+
+def _probe(operation: Operation) -> Step:
+    inputs = Inputs(dict.fromkeys(operation.parameters, _NO_SUCH_RECORD))
+    if operation.writes:
+        inputs = Inputs(inputs.path, body={}, encoding=(*operation.encodings, "json")[0])
+    return Step(operation.method, operation.path, inputs)
 
 
 def _send(courier: Courier, step: Step) -> Reply:
@@ -208,6 +232,11 @@ def _add_routes(catalog: Catalog, found: Survey) -> None:
     sign_ups.sort(key=lambda door: (not words.SIGN_UP.search(door.route.path), not door.passwords))
     found.logins = (logins + found.logins)[:MAX_DOORS]
     found.sign_ups = (found.sign_ups + sign_ups)[:MAX_DOORS]
+
+
+def _is_surely_a_login(door: Door) -> bool:
+    named = words.LOGIN_PAGE.search(door.route.path) or re.search("auth|token", door.route.path)
+    return bool(door.passwords or (named and not door.names))
 
 
 def _last_word(path: str) -> str:

@@ -14,6 +14,7 @@ from vinv.exercise.login.keeper import Keeper, LoginError, Visitor, is_success
 from vinv.exercise.login.session import Account, Session
 from vinv.exercise.login.survey import Area, Survey
 from vinv.exercise.wire import Reply
+from vinv.exercise.wire.references import resolve
 from vinv.messages.case import FROM_IDENTITY, Inputs, Json, Step
 from vinv.messages.login import AccountName, Entrance, Proof
 
@@ -21,6 +22,7 @@ MAX_TESTS_IN_AN_AREA = 6
 MAX_OWN_PAGES = 6
 MAX_LESSONS = 6  # a handler may name only one missing member at a time
 _MAX_KEY_ROUTES = 4
+_GENERIC_PARAMETERS = ("id", "pk", "slug", "name", "key", "uuid")
 
 
 class Trial:
@@ -41,6 +43,8 @@ class Trial:
         self.visitor = visitor
         self.entrances: list[Entrance] = []
         self.problems: list[str] = []
+        self.stays_signed_in = False
+        self._own = self._own_pages()
         self._closed = self._tests()
 
     def run(self) -> None:
@@ -52,10 +56,22 @@ class Trial:
         else:
             self._try_with_password()
 
+    def account_params(self) -> tuple[str, ...]:
+        """A parameter is the account's id if its own id opens the route, and another does not."""
+        names: list[str] = []
+        for own in self._own:
+            [name] = own.inputs.path
+            if name not in (*names, *_GENERIC_PARAMETERS) and self._opens(own):
+                other = replace(own, inputs=Inputs({name: "vinvnobody"}))
+                names += [] if self._opens(other) else [name]
+        return tuple(names)
+
+    def _opens(self, step: Step) -> bool:
+        return is_success(self._keeper.send(step, self.visitor))
+
     def _tests(self) -> dict[Area, list[Step]]:
         """For each area that is closed to strangers, a few requests that a login may get past."""
-        found = self._found
-        own = self._own_pages()
+        found, own = self._found, self._own
         areas: dict[Area, list[Step]] = {}
         for step in dict.fromkeys((*found.closed, *own, *found.refusals)):
             areas.setdefault(found.area(step, own.get(step)), []).append(step)
@@ -75,7 +91,14 @@ class Trial:
             self._try_issued(None, self._latest)
         if not self.entrances and signed_up.cookies:
             self.visitor.session = signed_up
-            self._try(Proof("cookie"))
+            self.stays_signed_in = self._try(Proof("cookie"))
+        elif signed_up.cookies:
+            as_signed_up = Visitor(self.visitor.identity, self.visitor.account, signed_up)
+            self.stays_signed_in = any(
+                way.check and is_success(self._keeper.send(way.check, as_signed_up))
+                for way in self.entrances
+                if way.proof.kind == "cookie"
+            )
         if self._wanted(by_cookie=False):
             self._try_basic()
         if self.entrances and (self._still_refused or self.entrances[-1].proof.kind == "basic"):
@@ -103,7 +126,7 @@ class Trial:
         for name in self._names:
             for encoding in door.encodings:
                 for _ in range(MAX_LESSONS):
-                    step = door.step(self.visitor.identity, encoding, name=name)
+                    step = self._plainly(door.step(self.visitor.identity, encoding, name=name))
                     if step in sent or encoding not in door.encodings:
                         break
                     sent.add(step)
@@ -113,6 +136,13 @@ class Trial:
                     yield step, reply
                     if not door.learn(reply):
                         break
+
+    def _plainly(self, step: Step) -> Step:
+        """Where the username is the email, a reproduction should ask for only one of them."""
+        if "@" not in self.visitor.account.username:
+            return step
+        inputs = resolve(step.inputs, lambda key, text: {key: text.replace(" email", " username")})
+        return replace(step, inputs=inputs)
 
     def _try_issued(self, step: Step | None, reply: Reply) -> bool:
         return any(self._try_token(source, step, reply) for source in tokens.token_sources(reply))
@@ -164,7 +194,7 @@ class Trial:
             issues = words.KEYS.fullmatch(last) or words.LOGIN.fullmatch(last)
             if not issues or len(operation.parameters) > 1 or operation.method not in _ASKING:
                 continue
-            if operation.method == "POST" and self._courier.guard and words.KEYS.fullmatch(last):
+            if operation.writes and self._courier.guard and not words.LOGIN_PAGE.search(last):
                 continue  # a key made in a live service would outlast the run
             door = Door.from_operation(operation)
             if not door.passwords and operation.path not in with_passwords:

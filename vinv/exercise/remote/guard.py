@@ -23,6 +23,7 @@ _ACTION = re.compile(
     r"|(?:de|re)?activate|disable|enable|toggle|approve|reject|(?:un)?publish|(?:un)?subscribe"
     r"|shutdown|restart|seed|send|trigger|set|log[-_]?out|sign[-_]?out)(?![a-z])"
 )
+_AN_ACCOUNT = "an account"
 _OVERRIDE = re.compile(r"_method|x-(?:http-)?method(?:-override)?", re.I)
 _NAMES_A_RECORD = re.compile(r"(?:(.*?)_)?(?:id|pk|uuid)s?")
 
@@ -34,7 +35,8 @@ class WriteGuard:
         self.catalog = Catalog()  # until it is set, no route is known, so none may be written to
         self._record = record
         self._planted: dict[str, int] = {}  # a record's path, to the number of its write
-        self._accounts: dict[int, Step | None] = {}  # sign-ups, and the step that undoes each
+        self._accounts: dict[int, str | None] = {}  # sign-ups, and where each can be deleted
+        self._closing = ""  # the one such path that may be deleted now
         self._listings: dict[tuple[str, str], Reply] = {}
 
     def send(
@@ -54,7 +56,10 @@ class WriteGuard:
             return send()
         if refusal := self._refusal(step, path, purpose):
             return Reply("not-sent", refusal)
-        creates = step.method == "POST" and self._member_route(path) is not None
+        member = self._member_route(path) if step.method == "POST" else None
+        creates = member is not None
+        if member and purpose == "step" and self._may_overwrite(step, path, member, read):
+            return Reply("not-sent", "it could overwrite a record that vinv did not create")
         if creates and (step.identity, path) not in self._listings:
             self._listings[step.identity, path] = read(path)
         write = self._note(Write(len(self.writes), step.method, path, step.identity))
@@ -62,39 +67,60 @@ class WriteGuard:
         self._note(self._outcome(write, reply, creates, purpose))
         return reply
 
-    def name_account(self, identity: str, username: str, undo: Step | None) -> None:
-        """Say whose the latest sign-up was, and how its owner can delete it."""
-        if self._accounts and (write := self.writes[max(self._accounts)]).state == "planted":
-            self._accounts[write.number] = undo
-            self._note(replace(write, identity=identity, detail=f"the account {username}"))
+    def name_account(self, identity: str, username: str, reply: Reply) -> None:
+        """Say whose the latest sign-up was."""
+        write = self.writes[-1] if self.writes else None
+        if write is None or write.number not in self._accounts or write.detail != _AN_ACCOUNT:
+            return
+        self._accounts[write.number] = self._deletion(write, reply)
+        self._note(replace(write, identity=identity, detail=f"the account {username}"))
 
-    def tear_down(self, send: Callable[[Step], Reply], accounts: bool) -> None:
-        """Remove what was planted, the newest first, and accounts last."""
+    def tear_down(self, send: Callable[[Step], Reply]) -> None:
+        """Remove the records that were planted, the newest first."""
         for record, number in reversed(list(self._planted.items())):
-            if (write := self.writes[number]).state == "planted":
+            if record in self._planted:
+                write = self.writes[number]
                 self._remove(write, Step("DELETE", record, identity=write.identity), send)
-        for number, undo in reversed(list(self._accounts.items())) if accounts else ():
-            if (write := self.writes[number]).state != "planted":
+
+    def close_accounts(self, send: Callable[[Step], Reply], usernames: dict[str, str]) -> None:
+        """Have each account delete itself. `usernames` says who is logged in as each identity."""
+        for number, path in self._accounts.items():
+            write = self.writes[number]
+            if write.state != "planted":
                 continue
-            if undo is None:
+            if write.detail != f"the account {usernames.get(write.identity)}":
+                self._leave(write, "vinv is not logged in to it")
+            elif path is None:
                 self._leave(write, "no route deletes it")
             else:
-                self._undoing = undo.unit
-                self._remove(write, undo, send)
-        self._undoing = ""
+                self._closing = path
+                self._remove(write, Step("DELETE", path, identity=write.identity), send)
+        self._closing = ""
 
-    _undoing = ""
+    def _deletion(self, sign_up: Write, reply: Reply) -> str | None:
+        """The path at which the new account can delete itself."""
+        for operation in self.catalog.operations.values():
+            own = re.search(r"/(?:me|self|account)/?$", operation.path)
+            if operation.method == "DELETE" and own and not operation.parameters:
+                return operation.path
+        if sign_up.method == "PUT":
+            return sign_up.path
+        member = self._member_route(sign_up.path)
+        made = member and created_id(reply, sign_up.path, member.parameters[-1])
+        return _member_path(sign_up.path, member, made) if member and made else None
 
     def _remove(self, write: Write, step: Step, send: Callable[[Step], Reply]) -> None:
         reply = send(step)
-        if reply.outcome != "answered":
-            self._leave(write, f"DELETE was not carried out: {reply.detail}")
-        elif not 200 <= reply.status < 300 and not (write.record and reply.status in (404, 410)):
-            self._leave(write, f"DELETE answered {reply.status}")
-        elif write.record and send(replace(step, method="GET")).status == 200:
+        readable = write.record and self.catalog.match("GET", write.record)
+        after = send(replace(step, method="GET")).status if readable else 0
+        if after == 200 and reply.normal:
             self._leave(write, "it can still be read after DELETE")
-        else:
+        elif after in (404, 410) or (reply.normal and reply.status < 300):
             self._note(replace(write, state="removed"))
+        elif self.catalog.match("DELETE", step.path) is None:
+            self._leave(write, "no route deletes it")
+        else:
+            self._leave(write, f"DELETE answered {reply.status}" if reply.status else reply.detail)
         self._planted.pop(write.record, None)
 
     def _leave(self, write: Write, why: str) -> None:
@@ -105,7 +131,7 @@ class WriteGuard:
     def _refusal(self, step: Step, path: str, purpose: Purpose) -> str | None:
         if not self.allow_writes:
             return "it may write, and --allow-writes was not given"
-        if purpose == "sign-up" or step.unit == self._undoing:
+        if purpose == "sign-up" or (step.method == "DELETE" and path == self._closing):
             return None
         if (found := self.catalog.match(step.method, path)) is None or "?" in path:
             return "its route is unknown, so what it would change is too"
@@ -121,6 +147,14 @@ class WriteGuard:
             if not self._may_name(key, value, records):
                 return f"its {key} names a record that vinv did not create"
         return None
+
+    def _may_overwrite(
+        self, step: Step, path: str, member: Operation, read: Callable[[str], Reply]
+    ) -> bool:
+        """Where the client chooses a record's name, the name must be free."""
+        chosen = [value for key, value in _members(step.inputs) if key == member.parameters[-1]]
+        records = (_member_path(path, member, as_text(name)) for name in chosen)
+        return any(record not in self._planted and read(record).status != 404 for record in records)
 
     def _may_name(self, key: str, value: Json, records: list[str]) -> bool:
         named = _NAMES_A_RECORD.fullmatch(_snake_case(key))
@@ -140,14 +174,15 @@ class WriteGuard:
             return replace(write, state="refused")
         if not creates and purpose != "sign-up":
             if write.method == "DELETE" and reply.normal and write.path in self._planted:
-                self._note(replace(self.writes[self._planted.pop(write.path)], state="removed"))
+                self._note(replace(self.writes[self._planted[write.path]], state="removed"))
+                del self._planted[write.path]
             return replace(write, state="applied")
         if not reply.normal:
             ending = f"answered {reply.status}" if reply.status else "got no answer"
             return replace(write, state="left", detail=f"it {ending}, and may have made a record")
         if purpose == "sign-up":
             self._accounts[write.number] = None
-            return replace(write, state="planted", detail="an account")
+            return replace(write, state="planted", detail=_AN_ACCOUNT)
         return self._plant(write, reply)
 
     def _plant(self, write: Write, reply: Reply) -> Write:
@@ -156,8 +191,7 @@ class WriteGuard:
         made = created_id(reply, write.path, member.parameters[-1])
         if made is None:
             return replace(write, state="left", detail="its answer does not say what it made")
-        slash = "/" if member.path.endswith("/") else ""
-        record = f"{write.path.rstrip('/')}/{escape(made)}{slash}"
+        record = _member_path(write.path, member, made)
         if record in self._planted:
             return replace(write, state="applied")
         if not is_new(made, reply, self._listings[write.identity, write.path]):
@@ -186,6 +220,10 @@ class WriteGuard:
 def _acts(path: str, inputs: Inputs) -> bool:
     texts = [unquote(path), *inputs.query, *map(as_text, inputs.query.values())]
     return any(_ACTION.search(_snake_case(text)) for text in texts)
+
+
+def _member_path(collection: str, member: Operation, name: str) -> str:
+    return f"{collection.rstrip('/')}/{escape(name)}{'/' if member.path.endswith('/') else ''}"
 
 
 def _names_one_member(operation: Operation) -> bool:

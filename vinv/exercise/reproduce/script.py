@@ -135,12 +135,12 @@ class _Writer:
             latest = self._send(recipe.sign_up, sender, "login")
             if recipe.id_source and recipe.id_step is None:
                 account["id"] = self._capture(latest, Source.parse(recipe.id_source), f"{who} id")
-        for entrance in recipe.entrances:
+        for entrance in recipe.first_entrances:
             if entrance.step is not None:
                 latest = self._send(entrance.step, browser, "login")
             self._carry(entrance.proof, browser, latest)
-        for check in dict.fromkeys(way.check for way in recipe.entrances):
-            if check is not None and check != recipe.id_step:
+        for check in recipe.checks:
+            if check != recipe.id_step:
                 self._send(check, browser, "check")
         if recipe.id_step is not None:
             latest = self._send(recipe.id_step, browser, "check")
