@@ -157,7 +157,7 @@ class Server:
         return Answer(*self.fetch(method, path, body, headers), self.wait_for(Feedback, number))
 
     def start(self, path):
-        """Send a request and leave it running; returns its number."""
+        """Send a request, and hang up once it is reported as slow; returns its number."""
         number = next(self._numbers)
         with socket.create_connection(("127.0.0.1", self.port)) as connection:
             head = f"GET {path} HTTP/1.1\r\nHost: 127.0.0.1\r\n{REQUEST_HEADER}: {number}\r\n\r\n"

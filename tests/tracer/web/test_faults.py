@@ -3,6 +3,7 @@ import socket
 import pytest
 
 from tests.tracer.web.support import SERVERS, Server, source_of
+from vinv.messages.feedback import Feedback
 
 LOOK_UP = "return PRICES[item_id]"
 
@@ -110,6 +111,13 @@ def test_a_connection_that_containment_refused_is_marked():
 
     assert (blocked.fault.blocked, blocked.feedback.blocked) == (True, (f"127.0.0.1:{port}",))
     assert (broken.fault.blocked, broken.feedback.blocked) == (False, ())
+
+
+@pytest.mark.parametrize("name", ["fastapi", "flask", "flask-waitress", "django", "aiohttp"])
+def test_a_client_that_hangs_up_is_no_fault(serve, name):
+    number = serve(name).start("/ticker")
+
+    assert serve(name).wait_for(Feedback, number).fault is None
 
 
 def test_a_templates_fault_is_at_the_line_that_rendered_it(serve):

@@ -1,3 +1,4 @@
+import asyncio
 import sys
 
 import stock
@@ -33,6 +34,15 @@ async def search(request):
 @routes.post("/orders")
 async def order(request):
     return web.json_response(stock.city_of(await request.json()))
+
+
+@routes.get("/ticker")
+async def ticker(request):
+    response = web.StreamResponse()
+    await response.prepare(request)
+    while True:
+        await response.write(b"tick")
+        await asyncio.sleep(0.02)
 
 
 @routes.get("/invalid")

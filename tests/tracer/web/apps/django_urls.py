@@ -148,6 +148,7 @@ urlpatterns = [
     path("orders", order),
     path("invalid", invalid),
     path("stream", stream),
+    path("ticker", lambda request: StreamingHttpResponse(stock.ticker())),
     path("page", page),
     path("wait/<name>", wait),
     path("release/<name>", release),

@@ -100,6 +100,11 @@ def stream():
     return StreamingResponse(str(stock.price_of(item_id)) for item_id in (1, 0))
 
 
+@app.get("/ticker")
+def ticker():
+    return StreamingResponse(stock.ticker())
+
+
 @app.get("/stream-nothing")
 async def stream_nothing():
     async def chunks():

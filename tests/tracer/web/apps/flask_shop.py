@@ -95,6 +95,11 @@ def stream():
     return Response(str(stock.price_of(item_id)) for item_id in (1, 0))
 
 
+@app.get("/ticker")
+def ticker():
+    return Response(stock.ticker())
+
+
 @app.get("/wait/<name>")
 def wait(name):
     stock.wait_for_release(name)

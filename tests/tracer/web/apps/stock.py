@@ -14,6 +14,12 @@ def city_of(order):
     return [order["address"].get("city"), [line.get("sku") for line in order.get("lines", [])]]
 
 
+def ticker():
+    while True:
+        yield b"tick"
+        time.sleep(0.02)
+
+
 def wait_for_release(name):
     while name not in released:
         time.sleep(0.05)
