@@ -31,9 +31,9 @@ def is_alive(process):
 
 
 class Project:
-    def __init__(self, app, folder):
+    def __init__(self, app, folder, apps=APPS):
         self.root = folder / f"my {app} é"
-        shutil.copytree(APPS / app, self.root, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(apps / app, self.root, ignore=shutil.ignore_patterns("__pycache__"))
         (self.root / ".venv").symlink_to(sys.prefix)
         self.temporary = folder / "tmp"
         self.temporary.mkdir()

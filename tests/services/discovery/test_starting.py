@@ -71,6 +71,20 @@ def test_it_serves(tmp_path, source):
         assert get() == (200, "hello")
 
 
+def test_a_missing_config_module_is_made_from_its_example(tmp_path):
+    files = {"server.py": "from config import application", "config.example.py": WSGI}
+    files["Procfile"] = "web: python -m gunicorn server:application"
+    with served(tmp_path, files) as get:
+        assert get() == (200, "hello")
+    assert not (tmp_path / "config.py").exists()
+
+
+def test_a_stdio_mcp_server_passes_its_handshake(tmp_path):
+    source = "from mcp.server.mcpserver import MCPServer\nMCPServer('tools').run()"
+    with served(tmp_path, {"tools.py": source}) as get:
+        assert get.world.alive()
+
+
 def test_an_environment_with_no_asgi_server_is_lent_one(tmp_path):
     venv.create(tmp_path / ".venv", symlinks=True)
     with served(tmp_path, {"server.py": ASGI}) as get:

@@ -44,10 +44,11 @@ def draw_up(draft: Draft, builder: Builder) -> tuple[ServicePlan, list[Step]]:
     steps = preparation(draft, empty_database=any(s.kind == "postgres" for s in stores))
     for step in steps:
         draft.decide("prepare", shown(step.command), step.evidence)
-    files = env_files_for_copy(draft) | dict(_stand_ins(draft))
+    files = env_files_for_copy(draft)
     _tell_framework(draft)
     spare = _spare_server(draft, builder)
-    prepare = [PrepareStep(_runnable(draft, s.command, None), s.required) for s in steps]
+    prepare = [*_stand_ins(draft)]
+    prepare += (PrepareStep(_runnable(draft, s.command, None), s.required) for s in steps)
     if SUPERUSER_VARIABLES[0] in draft.env:
         script = f"import runpy; runpy.run_path({str(LAUNCHERS / 'django_superuser.py')!r})"
         command = (*manage_command(draft), "shell", "--command", script)
@@ -83,11 +84,11 @@ def shown(command: Command) -> str:
     )
 
 
-def _stand_ins(draft: Draft) -> Iterator[tuple[str, str]]:
+def _stand_ins(draft: Draft) -> Iterator[PrepareStep]:
     for real, example in draft.repo.stand_ins.items():
         if real.is_relative_to(draft.project) and not remoteness(real):
             draft.decide("file", f"{real} is made in the copy", str(example))
-            yield str(real), draft.repo.text(real)
+            yield PrepareStep(("cp", f"{{root}}/{example}", f"{{root}}/{real}"))
 
 
 def _tell_framework(draft: Draft) -> None:

@@ -68,7 +68,7 @@ class Repo:
 
     @cached_property
     def sources(self) -> list[Path]:
-        return [file for file in self.files if file.suffix == ".py"]
+        return [file for file in self.files if file.suffixes == [".py"]]
 
     def has(self, path: Path) -> bool:
         """Looks at the disk, because settings such as `.env` are usually git-ignored."""

@@ -17,5 +17,7 @@ def upgrade():
         "notes",
         sa.Column("id", sa.Uuid, primary_key=True),
         sa.Column("title", sa.String(80), nullable=False),
-        sa.Column("owner_id", sa.ForeignKey("users.id", ondelete="CASCADE"), nullable=False),
+        sa.Column(
+            "owner_id", sa.Uuid, sa.ForeignKey("users.id", ondelete="CASCADE"), nullable=False
+        ),
     )
