@@ -41,7 +41,10 @@ def run_suite(repo: Path, env: dict[str, str]) -> tuple[dict[str, str], float]:
     with tempfile.NamedTemporaryFile(suffix=".xml") as report:
         options = ["-p", "no:cacheprovider", "--hypothesis-seed=0", f"--junitxml={report.name}"]
         command = [repo / ".venv/bin/python", "-m", "pytest", *options]
-        subprocess.run(command, cwd=repo, env=env, capture_output=True, input=b"", check=False)
+        ran = subprocess.run(command, cwd=repo, env=env, capture_output=True, input=b"")
+        if not os.path.getsize(report.name):
+            output = (ran.stdout + ran.stderr)[-3000:].decode(errors="replace")
+            sys.exit(f"pytest ended with {ran.returncode} in {repo}, with no report:\n{output}")
         cases = ElementTree.parse(report.name).iter("testcase")
     outcomes = {
         f"{case.get('classname')}::{case.get('name')}": case[0].tag if len(case) else "passed"

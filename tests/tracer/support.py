@@ -102,7 +102,7 @@ def trace(root, *arguments, python=sys.executable, spool_dir=None, env=(), check
         env=environment(root, spool_dir, env, **options),
         capture_output=True,
         text=True,
-        timeout=120,
+        timeout=60,
         check=False,
     )
     assert not check or process.returncode == 0, process.stdout + process.stderr

@@ -15,6 +15,7 @@ from vinv.cli.common import (
     workspace_of,
 )
 from vinv.messages.errors import VinvError
+from vinv.workspace.layout import Workspace
 
 if TYPE_CHECKING:
     from vinv.messages.tracing import TracedCommand
@@ -51,25 +52,28 @@ def trace(
         print_error(error)
     else:
         traced = replace(traced, findings=findings)
-        _print_outcome(traced, str(workspace.root))
+        _print_outcome(workspace, traced)
     if as_json:
         print_json(traced)
     _end_like(traced.status)
 
 
-def _print_outcome(traced: "TracedCommand", root: str) -> None:
+def _print_outcome(workspace: Workspace, traced: "TracedCommand") -> None:
     from vinv.cli.render_findings import notice
+    from vinv.operations.trace import gaps
 
     say = console(stderr=True).print
     for finding in traced.findings:
         say(notice(finding))
+    for gap in gaps(workspace, traced.capture):
+        say(f"vinv: {gap}", style="yellow")
     if traced.recorded:
         hint = "rank-suspects" if traced.status or traced.findings else "coverage-of"
         say(f"vinv: traced as capture {traced.capture}. Try `vinv runtime {hint}`.", style="dim")
     else:
         say(
-            f"vinv: nothing was recorded: no Python 3.10+ ran code under {root}. A package must be "
-            "installed editable, and PYTHONPATH must reach Python (not with -I, -E, -S or Docker).",
+            f"vinv: nothing was recorded: no Python 3.10+ ran code under {workspace.root}.\n"
+            "Install the project as editable, and start Python without -I, -E, -S or a container.",
             style="yellow",
         )
 

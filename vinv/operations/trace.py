@@ -7,6 +7,7 @@ from pathlib import Path
 
 import anyio
 
+from vinv.analysis.coverage import gaps
 from vinv.analysis.ingest import new_capture, open_ingester
 from vinv.messages.errors import VinvError
 from vinv.messages.tracing import TracedCommand, TraceOptions
@@ -15,6 +16,8 @@ from vinv.tracer import spool
 from vinv.tracer.command import run_in_place
 from vinv.tracer.launch import traced_environment
 from vinv.workspace.layout import Workspace
+
+__all__ = ["gaps", "trace"]
 
 BACKLOG_SEGMENTS = 16
 

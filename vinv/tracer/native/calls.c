@@ -25,6 +25,7 @@ typedef struct {
 
 static PyTypeObject *CallType;
 static uint32_t last_id;
+static unsigned long collecting_thread;
 
 /* The clock of `time.perf_counter_ns`. */
 static int64_t clock_ns(void) {
@@ -56,7 +57,24 @@ static Call *call_of(Site *site, PyObject *position) {
 
 static PyObject *get_position(void) { return shared.get(shared.now, NULL, 0); }
 
+static int collecting(void) {
+    return collecting_thread && collecting_thread == PyThread_get_thread_ident();
+}
+
+PyObject *calls_collecting(PyObject *module, PyObject *unused) {
+    return PyBool_FromLong(collecting());
+}
+
+PyObject *calls_note_collection(PyObject *module, PyObject *arguments) {
+    PyObject *phase, *details;
+    if (!PyArg_ParseTuple(arguments, "UO", &phase, &details)) return NULL;
+    int starting = PyUnicode_CompareWithASCIIString(phase, "start") == 0;
+    collecting_thread = starting ? PyThread_get_thread_ident() : 0;
+    return Py_NewRef(Py_None);
+}
+
 static int set_position(PyObject *position) {
+    if (collecting()) return 0;
     PyObject *token = shared.set(shared.now, position);
     Py_XDECREF(token);
     return token ? 0 : forgive();
@@ -230,7 +248,7 @@ static PyObject *site_enter(Site *self, PyObject *const *arguments, Py_ssize_t c
 
     Record *record = &call->record;
     record->outcome = RETURNED;
-    record->tags[RESULT] = NONE;
+    record->tags[RESULT] = collecting() ? ABSENT : NONE;
     record->id = ++last_id;
     record->symbol = self->symbol;
     if (Py_TYPE(outer) == CallType) {

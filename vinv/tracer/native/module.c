@@ -53,6 +53,9 @@ static PyMethodDef functions[] = {
     {"attach", segment_attach, METH_VARARGS, NULL},
     {"detach", segment_detach, METH_NOARGS, NULL},
     {"room", segment_room, METH_NOARGS, NULL},
+    {"segment_count", segment_count, METH_NOARGS, NULL},
+    {"note_collection", calls_note_collection, METH_VARARGS, NULL},
+    {"collecting", calls_collecting, METH_NOARGS, NULL},
     {NULL},
 };
 

@@ -40,6 +40,8 @@ extern Shared shared;
 
 /* calls.c */
 int add_types(PyObject *module);
+PyObject *calls_note_collection(PyObject *module, PyObject *arguments);
+PyObject *calls_collecting(PyObject *module, PyObject *unused);
 
 /* module.c */
 int forgive(void);
@@ -51,6 +53,7 @@ PyObject *segment_encode_event(PyObject *module, PyObject *arguments);
 PyObject *segment_attach(PyObject *module, PyObject *arguments);
 PyObject *segment_detach(PyObject *module, PyObject *unused);
 PyObject *segment_room(PyObject *module, PyObject *unused);
+PyObject *segment_count(PyObject *module, PyObject *unused);
 void count_drop(void);
 
 /* summary.c */

@@ -7,7 +7,7 @@
 
 static Header detached = {.committed = sizeof(Header)};
 static Header *header = &detached;
-static size_t capacity = sizeof(Header);
+static size_t capacity = sizeof(Header), attached;
 
 void count_drop(void) { header->dropped++; }
 
@@ -77,11 +77,12 @@ PyObject *segment_attach(PyObject *module, PyObject *arguments) {
     next->dropped = header->dropped;
     __atomic_store_n(&header->sealed, 1, __ATOMIC_RELEASE);
     switch_to(next, (size_t)size);
+    attached++;
     return Py_NewRef(Py_None);
 }
 
 PyObject *segment_detach(PyObject *module, PyObject *unused) {
-    detached.dropped = 0;
+    detached.dropped = attached = 0;
     switch_to(&detached, sizeof(Header));
     return Py_NewRef(Py_None);
 }
@@ -89,3 +90,5 @@ PyObject *segment_detach(PyObject *module, PyObject *unused) {
 PyObject *segment_room(PyObject *module, PyObject *unused) {
     return PyLong_FromSize_t(capacity - header->committed);
 }
+
+PyObject *segment_count(PyObject *module, PyObject *unused) { return PyLong_FromSize_t(attached); }

@@ -1,4 +1,4 @@
-"""Probes inside a function's expressions: yields, and for feedback, arms and operands.
+"""Probes inside a function's expressions: yields, secrets, and for feedback, arms and operands.
 
 An operand passes through the observer, which hands it back. The operation itself still happens
 in the user's frame, once, and in the same order.
@@ -38,6 +38,7 @@ class Expressions:
         self._feedback = feedback
         self._indexes = itertools.count()
         self._site: bytes | None = None
+        self._callee: ast.expr | None = None
 
     def new_arm(self) -> int:
         return layout.make_id(self._file_id, layout.ARM, next(self._indexes))
@@ -74,12 +75,15 @@ class Expressions:
             return node
         # Judged before the children are wrapped, which hides their names.
         secret = self._feedback and any(map(nodes.is_secret, _operands(node)))
+        kept = _reads_secret(node) and node is not self._callee
+        if kind is ast.Call:
+            self._callee = node.func
         self._children(node)
         if isinstance(node, ast.Yield | ast.YieldFrom):
             return self._yield(node)
         if self._feedback:
             self._observe(node, secret)
-        return node
+        return call(OBSERVER, "keep", [node], span_of(node)) if kept else node
 
     def _yield(self, node: ast.Yield | ast.YieldFrom) -> ast.expr:
         if self._site is None:
@@ -162,6 +166,13 @@ def _operands(node: ast.AST) -> list[ast.expr]:
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
         return [node.func.value, *node.args[:2]] if node.func.attr in _METHODS else []
     return []
+
+
+def _reads_secret(node: ast.AST) -> bool:
+    """As in `user.password`, `body["token"]` or `body.get("token")`; it may end up in a log."""
+    if isinstance(node, ast.Attribute | ast.Subscript):
+        return isinstance(node.ctx, ast.Load) and nodes.is_secret(node)
+    return isinstance(node, ast.Call) and nodes.label(node.func) == "get" and nodes.is_secret(node)
 
 
 def _may_be_key(node: ast.expr) -> bool:

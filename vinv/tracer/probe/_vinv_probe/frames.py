@@ -139,8 +139,7 @@ def _traceback(entry: TracebackType | None) -> list[tuple[FrameType, int]]:
 def _secrets(stack: list[tuple[FrameType, int]], scope: recorder.Scope) -> list[str]:
     secrets = scope.known_secrets()
     for frame, _ in [entry for entry in stack if is_user(entry[0].f_code)][-_DEEPEST:]:
-        for name, value in list(_variables(frame).items())[:100]:
-            secrets += safe.secrets_in(name, value)
+        secrets += safe.secrets_among(_variables(frame))
     return secrets
 
 

@@ -26,9 +26,11 @@ def install() -> None:
 
 
 def is_blocked(error: BaseException) -> bool:
-    """Whether `error` is a refusal by this module, or was caused by one."""
+    """Whether `error` comes of a refused connection, or a write to a read-only mount."""
     waiting: list[Any] = [error]
     for link in waiting:
+        if issubclass(type(link), OSError) and link.errno == errno.EROFS:
+            return True
         for argument in link.args[:4]:
             if type(argument) is str and _REASON in argument:
                 return True

@@ -26,10 +26,10 @@ class Observer:
         return "OBSERVER"
 
     def keep(self, value: T) -> T:
-        """`value` is being given a sensitive name."""
+        """`value` goes by a sensitive name."""
         try:  # noqa: SIM105 (suppress() needs stack, which may have run out)
             recorder.live_scope(recorder.position()).keep_secret(value)
-        except Exception:
+        except recorder.OWN_FAULTS:
             pass
         return value
 

@@ -42,6 +42,9 @@ _hash_key: int
 _hooks: Any
 _view: memoryview
 _header: memoryview
+_attached = 0
+_collecting_thread = 0
+_thread_id = _thread.get_ident
 _recent_texts: dict[int | None, tuple[int, int]] = {}
 _allocated: Callable[[], tuple[int, int]] | None = None
 
@@ -68,7 +71,8 @@ def configure(
 
 def detach() -> None:
     """Forget the segment without touching it: after a fork it is the parent's."""
-    global _view, _header
+    global _view, _header, _attached
+    _attached = 0
     _view = memoryview(bytearray(layout.HEADER.size))
     _header = _view.cast("Q")
     _header[COMMITTED] = layout.HEADER.size
@@ -76,12 +80,26 @@ def detach() -> None:
 
 def attach(fd: int, size: int) -> None:
     """Seal the segment in use and go on in this one."""
-    global _view, _header
+    global _view, _header, _attached
     view = memoryview(mmap(fd, size))
     header = view[: layout.HEADER.size].cast("Q")
     header[DROPPED] = _header[DROPPED]
     _header[SEALED] = 1
-    _view, _header = view, header
+    _view, _header, _attached = view, header, _attached + 1
+
+
+def segment_count() -> int:
+    return _attached
+
+
+def note_collection(phase: str, _: object) -> None:
+    global _collecting_thread
+    _collecting_thread = _thread_id() if phase == "start" else 0
+
+
+def collecting() -> bool:
+    """Whether a finalizer is running, which may not set the position: see `recorder`."""
+    return _collecting_thread == _thread_id()
 
 
 def room() -> int:
@@ -198,8 +216,9 @@ class Call:
                 allocated = max(-(1 << 31), min(_allocated()[0] - allocated, (1 << 31) - 1))
             outer, self.outer = self.outer, None
             # The collector may close a generator or coroutine in somebody else's context.
-            if outer is not None and (not suspends or _now.get() is self):
-                _now.set(outer)
+            if outer is not None and (not suspends or _now.get() is self):  # noqa: SIM102
+                if not (_collecting_thread and collecting()):
+                    _now.set(outer)
             scope, outcome = self.scope, RETURNED
             tag, value = self.result
             if error is not None:
@@ -248,8 +267,11 @@ class Site:
         call.outer = outer
         call.scope = scope
         call.hits = scope.hits
-        call.result = _NO_RESULT
-        _now.set(call)
+        if _collecting_thread and collecting():
+            call.result = (layout.ABSENT, 0)
+        else:
+            call.result = _NO_RESULT
+            _now.set(call)
         allocated = 0 if _allocated is None else _allocated()[0]
         call.begun = (outer.id, outer.symbol, self.suspends, summaries, allocated, clock())
         return call
@@ -270,14 +292,14 @@ class Site:
     def pause(self, value: T) -> T:
         """A generator yields: its consumer is the current call again."""
         call: Any = _now.get()
-        if call.symbol == self.symbol and call.outer is not None:
+        if call.symbol == self.symbol and call.outer is not None and not collecting():
             _now.set(call.outer)
             call.outer = None
         return value
 
     def resume(self, call: Any, sent: T) -> T:
         """`call` is the position from before the yield, kept on the generator's own stack."""
-        if call.symbol == self.symbol and call.outer is None:
+        if call.symbol == self.symbol and call.outer is None and not collecting():
             call.outer = outer = _now.get()
             scope = outer.scope
             if scope.number and not scope.ended:

@@ -3,12 +3,15 @@
 import collections
 import contextlib
 import copyreg
+import gc
 import importlib
 import os
+import sys
 from _weakref import ref
 from binascii import crc32
 from collections.abc import Iterable
 from contextvars import ContextVar
+from itertools import islice
 from json import JSONEncoder
 from types import TracebackType
 from typing import TYPE_CHECKING, Any
@@ -29,6 +32,10 @@ if TYPE_CHECKING:
 else:
     core = _choose()
 
+# What running out of stack or memory, or Python's shutting down, does to the probe. Anything else
+# on a busy path was raised by one of the app's signal handlers, and must reach the app.
+OWN_FAULTS = (RuntimeError, MemoryError, TypeError, AttributeError, NameError, ImportError)
+
 _ERRORS_PER_RUN = 16
 _ERRORS_PER_LINE = 4  # outside runs
 _RECENT_SECRETS = 256
@@ -42,8 +49,11 @@ class Scope(core.Scope):
     logs_written = 0
     secrets: "collections.deque[str] | tuple[()]" = ()
 
-    def keep_secret(self, value: object) -> None:
+    def keep_secret(self, value: Any) -> None:
         """Redact `value` from whatever this run writes."""
+        if safe.is_collection(value):
+            for member in filter(safe.is_scalar, list(islice(value, 16))):
+                self.keep_secret(member)
         text = redact.as_secret(value)
         if text is None or text in self.secrets:
             return
@@ -67,7 +77,7 @@ class _LinesOutsideRuns(dict[int, int]):
         self[line] = 0
         try:
             announce(None, [line])
-        except Exception:
+        except OWN_FAULTS:
             self.pop(line, None)
         return 0
 
@@ -81,7 +91,7 @@ HIDDEN = object()  # stands in for an argument with a sensitive name
 now: ContextVar[Any] = ContextVar("vinv", default=UNKNOWN)
 origins: list[Any] = []  # functions that say where this thread or greenlet was started, or None
 
-_segments = Segments(core.attach, core.room)
+_segments = Segments(core)
 _unannounced: list[bytes] = []
 _type_ids: dict[int, int] = {}
 _type_watchers: dict[int, object] = {}
@@ -124,10 +134,13 @@ class Hooks:
         try:
             if not _segments.make_room(needed):
                 return False
-        except Exception:  # Python is shutting down
+        except OWN_FAULTS:  # Python is shutting down
             return False
-        waiting, _unannounced[:] = _unannounced[:], []
-        _unannounced.extend([record for record in waiting if not core.append(record)])
+        while _unannounced:
+            record = _unannounced.pop()
+            if not core.append(record):
+                _unannounced.append(record)
+                break
         return True
 
     @staticmethod
@@ -139,7 +152,7 @@ class Hooks:
                 found = origin()
                 if found is not None:
                     return found
-        except Exception:
+        except OWN_FAULTS:
             pass
         return OUTSIDE
 
@@ -154,7 +167,7 @@ class Hooks:
             if type_id not in _named_types:
                 _named_types.add(type_id)
                 announce(["TypeName", type_id, name])
-        except Exception:
+        except OWN_FAULTS:
             return 0
         return type_id
 
@@ -168,9 +181,9 @@ class Hooks:
         scope = live_scope(call)
         if scope.last_error != id(error) or not _left_traced_code(traceback):
             scope.last_error = id(error)
-            try:  # noqa: SIM105 (suppress() needs stack, which may have just run out)
-                _write_error(call, scope, error, line)
-            except Exception:
+            try:
+                _write_error(call, scope, error, traceback)
+            except (*OWN_FAULTS, ValueError):
                 pass
         return layout.RAISED, summary
 
@@ -206,8 +219,9 @@ def _left_traced_code(traceback: TracebackType) -> bool:
     return inner is not None
 
 
-def _write_error(call: Any, scope: Scope, error: BaseException, line: int) -> None:
+def _write_error(call: Any, scope: Scope, error: BaseException, traceback: TracebackType) -> None:
     scope.note_exception(error)
+    line = traceback.tb_lineno or 0
     if scope is OUTSIDE:
         _errors_at[call.symbol, line] += 1
         if _errors_at[call.symbol, line] > _ERRORS_PER_LINE:
@@ -216,7 +230,8 @@ def _write_error(call: Any, scope: Scope, error: BaseException, line: int) -> No
         scope.errors_written += 1
         if scope.errors_written > _ERRORS_PER_RUN:
             return
-    message = redact.text(safe.plain_message(error), scope.known_secrets())
+    secrets = scope.known_secrets() + safe.secrets_among(dict(traceback.tb_frame.f_locals))
+    message = redact.text(safe.plain_message(error), secrets)
     name = safe.type_name(type(error))
     emit(["Raised", scope.number, call.id, call.symbol, line, name, message])
 
@@ -224,7 +239,7 @@ def _write_error(call: Any, scope: Scope, error: BaseException, line: int) -> No
 def _leave_parents_spool() -> None:
     global _segments
     core.detach()
-    _segments = Segments(core.attach, core.room)
+    _segments = Segments(core)
     now.set(OUTSIDE)
 
 
@@ -244,6 +259,10 @@ def _rebuild_site(symbol: int, suspends: bool) -> Any:
 
 core.configure(now, OUTSIDE, HIDDEN, _type_ids, config.hash_key, Hooks)
 now.set(OUTSIDE)
+# Until 3.12 the collector can start inside anyone's `ContextVar.set`. A finalizer that then sets
+# another variable frees the mapping being copied, and the interpreter crashes.
+if sys.version_info < (3, 12):
+    gc.callbacks.append(core.note_collection)
 os.register_at_fork(after_in_child=_leave_parents_spool)
 # cloudpickle and dill send a function's constants to other processes.
 copyreg.pickle(ContextVar, _pickle_variable)

@@ -16,12 +16,15 @@ _MOST_REMEMBERED = 1024
 
 _ANYWHERE = r"passw|passphrase|passcode|secret|credential|apikey|authorization|privatekey"
 _WORDS = (
-    r"pass|pwd?|\w*token|auth|bearer|jwt|cookies?|pin|t?otp|cvv|cvc|ssn|iban|salt|dsn|csrf\w*"
+    r"pass|pwd?|[a-z]*tokens?|auth|bearer|jwt|cookies?|pin|t?otp|cvv|cvc|ssn|iban|salt|dsn|csrf\w*"
     r"|(?:api|access|private|signing|encryption|license|session)_keys?|session_?id"
     r"|card_?(?:number|no)|credit_?card|(?:pin|security|verification|recovery)_?code"
 )
 # These say something about a secret without being one.
-_HARMLESS_ENDING = r"_(?:count|len|length|type|url|uri|path|file|name|field|minutes|seconds|ttl)$"
+_HARMLESS = (
+    r"_(?:count|len|length|type|url|uri|path|file|name|field|minutes|seconds|ttl)$"
+    r"|^(?:max|min|num|total|input|output|prompt|completion)_tokens$"
+)
 
 _remembered: dict[str, None] = {}
 
@@ -30,7 +33,7 @@ _remembered: dict[str, None] = {}
 def is_sensitive(name: str) -> bool:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z0-9])", "_", name[:200])
     words = re.sub(r"[\W_]+", "_", spaced).lower().strip("_")
-    if re.search(_HARMLESS_ENDING, words):
+    if re.search(_HARMLESS, words):
         return False
     return re.search(rf"{_ANYWHERE}|(?:^|_)(?:{_WORDS})(?:_|$)", words) is not None
 

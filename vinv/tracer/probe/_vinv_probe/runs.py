@@ -92,9 +92,9 @@ class Run(recorder.Scope):
         # Every request pays for this, and a JSON encoder takes five times as long as a template.
         event = (
             f'["RunEnded",{self.number},{_quoted((name or self.name)[:_LONGEST_NAME])},'
-            f'{self.start},{duration},{"true" if failed else "false"},'
-            f'{"null" if status is None else int(status)},{_resident_bytes()},'
-            f'{"null" if error is None else self._failure(error)}]'
+            f"{self.start},{duration},{'true' if failed else 'false'},"
+            f"{'null' if status is None else int(status)},{_resident_bytes()},"
+            f"{'null' if error is None else self._failure(error)}]"
         )
         _append(_encode_event(event.encode("utf-8", "replace"), lines))
 

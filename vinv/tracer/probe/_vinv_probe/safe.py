@@ -131,13 +131,15 @@ def _is_field_name(key: object) -> bool:
     return key.isascii() and key.rstrip("0123456789").replace("_", "").replace("-", "").isalpha()
 
 
-def secrets_in(name: object, value: object, depth: int = 2) -> list[str]:
-    """The values that sit under a sensitive name, in `value` or its fields."""
+def secrets_among(named: dict[Any, Any], depth: int = 2) -> list[str]:
+    """The values that sit under a sensitive name, here or in the fields of what is here."""
+    items = list(islice(named.items(), 50))
+    return [secret for name, value in items for secret in _secrets_in(name, value, depth)]
+
+
+def _secrets_in(name: object, value: object, depth: int) -> list[str]:
     if type(name) is str and redact.is_sensitive(name):
         secret = redact.as_secret(value)
         if secret is not None:
             return [secret]
-    if not depth or is_scalar(value):
-        return []
-    items = list(islice(fields(value).items(), 30))
-    return [secret for key, item in items for secret in secrets_in(key, item, depth - 1)]
+    return secrets_among(fields(value), depth - 1) if depth and not is_scalar(value) else []

@@ -2,14 +2,16 @@
 
 import _thread
 import contextlib
+import errno
+import gc
 import os
 import time
-from collections.abc import Callable
 from functools import partial
 
 # Bound now, because the app's tests may replace them in `os`.
 from os import close, getpid, pwrite, rename, scandir, unlink, urandom
 from os import open as open_fd
+from typing import Any
 
 from . import config, layout
 
@@ -24,10 +26,9 @@ _allocate = getattr(os, "posix_fallocate", None)
 
 
 class Segments:
-    def __init__(self, attach: Callable[[int, int], None], room: Callable[[], int]) -> None:
-        self._attach, self._room = attach, room
+    def __init__(self, core: Any) -> None:
+        self._core = core  # it counts the segments, since it alone switches them atomically
         self._writer = f"{getpid()}-{urandom(4).hex()}"
-        self._count = 0
         self._retry_at = 0
         self._lock = _new_lock()
         self._busy = False
@@ -35,42 +36,48 @@ class Segments:
     def make_room(self, needed: int) -> bool:
         """Move on to a segment that has `needed` bytes free. False means: drop the record."""
         with self._lock:
-            if self._room() >= needed:  # another thread just did
+            if self._core.room() >= needed:  # another thread just did
                 return True
-            # A finalizer or signal handler can come back in here on the same thread.
+            # A signal handler can come back in here on the same thread.
             if self._busy or clock() < self._retry_at:
                 return False
-            self._busy = True
+            collecting = gc.isenabled()
             try:
+                self._busy = True
+                gc.disable()  # or the calls of finalizers would be dropped meanwhile
                 return self._advance(needed)
             finally:
                 self._busy = False
+                if collecting:
+                    gc.enable()
 
     def _advance(self, needed: int) -> bool:
         least = layout.HEADER.size + needed
-        wanted = max(least, min(_LARGEST, _SMALLEST << min(self._count, 16)))
-        with contextlib.suppress(OSError):
+        wanted = max(least, min(_LARGEST, _SMALLEST << min(self._core.segment_count(), 16)))
+        try:
             size = min(wanted, config.spool_limit - _bytes_waiting())
             if size >= least:
                 self._create(size)
                 return True
+        except OSError as error:
+            if error.errno is None:  # a TimeoutError from the app's signal handler
+                raise
         self._retry_at = clock() + _RETRY_NS
-        if not self._count:  # a bare header, to count the drops in
+        if not self._core.segment_count():  # a bare header, to count the drops in
             with contextlib.suppress(OSError):
                 self._create(layout.HEADER.size)
         return False
 
     def _create(self, size: int) -> None:
-        path = f"{config.spool_dir}/{self._writer}.{self._count}{layout.SUFFIX}"
+        path = f"{config.spool_dir}/{self._writer}.{self._core.segment_count()}{layout.SUFFIX}"
         unfinished = f"{path}.new"
-        fd = open_fd(unfinished, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+        fd = open_fd(unfinished, os.O_RDWR | os.O_CREAT | os.O_TRUNC, 0o600)
         try:
             _preallocate(fd, size)
             fields = (layout.MAGIC, layout.VERSION, layout.HEADER.size, 0, 0, getpid(), _EPOCH)
             pwrite(fd, layout.HEADER.pack(*fields), 0)
             rename(unfinished, path)
-            self._attach(fd, size)
-            self._count += 1
+            self._core.attach(fd, size)
         except OSError:
             unlink(unfinished)
             raise
@@ -83,7 +90,7 @@ def _preallocate(fd: int, size: int) -> None:
     if _allocate is not None:
         _allocate(fd, 0, size)
     elif pwrite(fd, bytes(size), 0) != size:
-        raise OSError("the disk is full")
+        raise OSError(errno.ENOSPC, "the disk is full")
 
 
 def _bytes_waiting() -> int:

@@ -117,7 +117,7 @@ def _timed(plain: Any, kind: str, describe: Describe) -> Any:
 class _Span:
     def __init__(self, kind: str, describe: Describe, args: Any, kwargs: Any) -> None:
         self.kind, self.text, self.failed = kind, "", False
-        if not _inside.get():
+        if not _inside.get() and not recorder.core.collecting():
             with contextlib.suppress(Exception):
                 self.text = describe(*args, **kwargs)
         if self.text:
