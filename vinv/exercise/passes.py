@@ -109,7 +109,9 @@ class _Pass:
     def run(self) -> PassResult:
         order, units = self._order, self._session.units
         self._enter("logging in")
+        started = monotonic()
         login = log_in(self._runner, without_ignored(self._catalog, order.ignore))
+        self._bench.login_s = (monotonic() - started) / 3 * (len(self._runner.identities) > 1)
         self._recheck_known()
         self._enter("exploring")
         self._exploring_from = monotonic()
@@ -117,7 +119,7 @@ class _Pass:
         self._explorer.explore(self._take_turn, self._scenarios)
         self._confirm_all()
         self._enter("banking cases")
-        least = 2 * self._bench.reset_s + order.budget_s * _BANKING / 2
+        least = 2 * self._bench.restart_s + order.budget_s * _BANKING / 2
         deadline = max(self._end, monotonic() + least)
         bank = build_bank(self._runner, self._session.corpus.collector, order.bank, deadline)
         self._limits += self._explorer.unplayed
@@ -165,9 +167,11 @@ class _Pass:
     def _set_deadline(self) -> None:
         """Exploring ends early enough to confirm what it has seen, and to bank."""
         budget, sightings = self._order.budget_s, self._sightings.by_origin.values()
-        resets = sum(min(len(sighting.scene), 4) + 1 for sighting in sightings)
+        resets = 2 + sum(min(len(s.scene), 4) for s in sightings if s.writes)
         hangs = sum(sighting.finding.kind == "hang" for sighting in sightings)
-        needed = resets * min(self._bench.reset_s, 0.3) + hangs * self._order.hang_s
+        needed = (
+            resets * self._bench.restart_s / 2 + len(sightings) * 0.2 + hangs * self._order.hang_s
+        )
         end = self._end - budget * _BANKING - min(needed, budget * _MOST_CONFIRMING)
         self._session.deadline = max(end, self._exploring_from + budget * _LEAST_EXPLORING)
 
@@ -203,7 +207,7 @@ class _Pass:
     def _recheck(self, finding: Finding, case: Case) -> None:
         bench, hang_s = self._bench, self._order.hang_s
         # Where resets are slow, a case that fails in the world as it stands needs none.
-        hasty = bench.resetting_s > 0 and bench.reset_s >= CHEAP_RESET_S
+        hasty = bench.resetting_s > 0 and bench.restart_s >= CHEAP_RESET_S
         result = recheck(bench, finding, case, hang_s) if hasty else None
         if not (result and result.finding and result.finding.id == finding.id):
             bench.start_afresh()
@@ -230,7 +234,7 @@ class _Pass:
         # Reads first: where resets are slow, they share one.
         pending = sorted(
             self._sightings.by_origin.values(),
-            key=lambda s: (s.finding.kind == "hang", any(e.changed for e in s.scene), len(s.scene)),
+            key=lambda s: (s.finding.kind == "hang", s.writes, len(s.scene)),
         )
         soft = max(self._end - budget * _BANKING / 2, monotonic() + budget * 0.1)
         hard = soft + max(budget * _GRACE, _LEAST_GRACE_S)

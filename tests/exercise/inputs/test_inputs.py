@@ -113,8 +113,8 @@ def test_a_linear_guard_is_solved_from_two_requests(slope, offset, root):
 )
 def test_a_refusal_names_its_field(body, address, missing):
     [complaint] = read_complaints(body, "", {"body": {"size": "x"}}, "body")
-    assert (complaint.address, complaint.is_missing) == (address, missing)
-    assert missing or complaint.suggestions() == ["S", "M"]
+    assert complaint.address == address
+    assert complaint.suggestions() == ([] if missing else ["S", "M"])
 
 
 @given(trees | st.fixed_dictionaries({"loc": trees, "msg": trees}), st.text(max_size=30))

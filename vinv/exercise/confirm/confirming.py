@@ -80,8 +80,9 @@ class Confirmation:
         for entries in self._histories():
             if monotonic() > until:
                 return first, "unconfirmed"
-            if self._fails_afresh(case := case_of(entries)):
-                self._suspects = entries
+            case = case_of(entries)
+            if (number := self._failing_step(case, afresh=True)) is not None:
+                case, self._suspects = Case(case.steps[: number + 1]), entries
                 # A long history is of no use to anyone, so it may take the time for searching too.
                 self._until = until if len(entries) > 12 else shrink_until
                 return (case, "confirmed") if self._is_hang else self._shrink(case, is_cheap)
@@ -100,7 +101,7 @@ class Confirmation:
     def _steadiness(self, case: Case) -> Repeats:
         """One failure may be luck. Where it costs little, the case must keep failing."""
         bench = self._bench
-        if bench.reset_s >= CHEAP_RESET_S and not bench.clean:
+        if bench.restart_s >= CHEAP_RESET_S and not bench.clean:
             return "confirmed"
         only_reads = bench.clean
         steady = only_reads and all(self._shows(case, afresh=False) for _ in range(5))
@@ -120,7 +121,9 @@ class Confirmation:
         alike = [entry for entry in before if entry.step.unit == sighting.entry.step.unit]
         choices = [sighting.scene]
         if not self._is_hang:
-            choices += [touching[-_WINDOWS[1] :], *(writes[-size:] for size in _WINDOWS[:2])]
+            hostile = [entry for entry in writes if entry.is_hostile]
+            choices += [touching[-_WINDOWS[1] :]]
+            choices += [kind[-size:] for size in _WINDOWS[:2] for kind in (hostile, writes)]
             choices += [alike[-_RECENT_REQUESTS:], before[-_RECENT_REQUESTS:]]
             choices += [writes[-size:] for size in _WINDOWS[2:]]
         for extra in choices if self._bench.runner.resettable else choices[:1]:
@@ -129,16 +132,18 @@ class Confirmation:
                 yield entries
 
     def _shows(self, case: Case, *, afresh: bool) -> bool:
+        return self._failing_step(case, afresh=afresh) == len(case.steps) - 1
+
+    def _failing_step(self, case: Case, *, afresh: bool) -> int | None:
         if afresh:
             self._bench.start_afresh()
         origin = self._sighting.finding.id
         trial = self._bench.run(case, self._timeout, origin)
         if self._bench.runner.lost or (trial.replies and trial.replies[-1].outcome == "timeout"):
             self._bench.reset()
-        if (number := trial.step_of(origin)) is None:
-            return False
-        self._found = trial.defects[number]
-        return True
+        if (number := trial.step_of(origin)) is not None:
+            self._found = trial.defects[number]
+        return number
 
     def _fails_afresh(self, case: Case) -> bool:
         return monotonic() < self._until and self._shows(case, afresh=True)

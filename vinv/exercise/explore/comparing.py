@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterator
+from itertools import chain, islice, zip_longest
 from urllib.parse import urlsplit
 
 from vinv.exercise.explore.nouns import KEYS, split_name
@@ -30,7 +31,7 @@ from vinv.exercise.inputs.operands import (
 )
 from vinv.messages.feedback import Comparison
 
-_MAX_PER_SEED = 120
+_AT_ONCE, _MAX_PER_SEED = 12, 120  # the rest wait for a later tier
 _MAX_MEASURED_FIELDS = 12
 _MAX_OPERANDS_PER_FIELD = 64
 _SECANT_ROUNDS = 4
@@ -47,24 +48,28 @@ class Comparer:
         self._tried.add(text)
         return True
 
-    def variations(self, seed: Seed) -> Iterator[tuple[Hashable, Draft]]:
+    def _variations(self, seed: Seed) -> Iterator[tuple[Hashable, Draft]]:
         """Each substitution for a seed, under a key that is the same for any seed of its unit."""
         found = Substitutions(seed.sent, self._session.bench.runner.redact)
         # The latest comparisons stand between this seed and the code that it has not reached.
-        for comparison in dict.fromkeys(reversed(seed.comparisons)):
-            for address, values in found.for_values(comparison).items():
-                is_id = isinstance(seed.draft.get(address), Want | Own)
-                if is_id and comparison.op in ("in", "match"):
-                    continue  # it was looked up, or its form checked
+        latest_first = dict.fromkeys(reversed(seed.comparisons))
+        lists = [list(self._turning(seed, found, comparison)) for comparison in latest_first]
+        return filter(None, chain.from_iterable(zip_longest(*lists)))
+
+    def _turning(
+        self, seed: Seed, found: Substitutions, comparison: Comparison
+    ) -> Iterator[tuple[Hashable, Draft]]:
+        for address, values in found.for_values(comparison).items():
+            is_id = isinstance(seed.draft.get(address), Want | Own)
+            if not (is_id and comparison.op in ("in", "match")):  # looked up, or its form checked
                 for value in values:
-                    draft = self._substitute(seed, address, value)
-                    yield (comparison.site, address, value), draft
-            for address, key in found.for_keys(comparison):
-                if address[-1] in self._session.trial_keys:
-                    moved = seed.draft.put(address, MISSING)
-                    renamed = moved.put((*address[:-1], key), seed.draft.get(address), COMPARED)
-                    self._session.trial_keys.add(key)
-                    yield (comparison.site, address[:-1], key), renamed
+                    yield (comparison.site, address, value), self._substitute(seed, address, value)
+        for address, key in found.for_keys(comparison):
+            if address[-1] in self._session.trial_keys:
+                moved = seed.draft.put(address, MISSING)
+                renamed = moved.put((*address[:-1], key), seed.draft.get(address), COMPARED)
+                self._session.trial_keys.add(key)
+                yield (comparison.site, address[:-1], key), renamed
 
     def _substitute(self, seed: Seed, address: Address, value: Tree) -> Draft:
         template = seed.draft.get(address)
@@ -79,17 +84,22 @@ class Comparer:
 
     def substitute(self, seed: Seed, *, again: bool = False) -> Task:
         """With `again`, also what other seeds have tried: two guards may matter only together."""
-        stage, sent = Stage.of(self._session, seed), 0
         if seed is seed.unit.base or not seed.unit.base:
             self._discover_paths(seed)
-        for key, draft in self.variations(seed):
-            if sent >= _MAX_PER_SEED:
-                return
-            in_unit = self._is_untried(seed.unit.id, key)
-            if self._is_untried(id(seed), key) if again or in_unit else False:
-                sent += 1
-                stage.attempt(draft)
-                yield
+        stage = Stage.of(self._session, seed)
+        untried = (
+            draft
+            for key, draft in self._variations(seed)
+            if (self._is_untried(seed.unit.id, key) or again) and self._is_untried(id(seed), key)
+        )
+        yield from self._send(stage, islice(untried, _AT_ONCE))
+        seed.unit.plan(3 if again else 2, self._send(stage, islice(untried, _MAX_PER_SEED)))
+
+    @staticmethod
+    def _send(stage: Stage, drafts: Iterator[Draft]) -> Task:
+        for draft in drafts:
+            stage.attempt(draft)
+            yield
 
     def _discover_paths(self, seed: Seed) -> None:
         """An app that routes by hand compares the path with each one that it knows."""

@@ -7,12 +7,23 @@ from vinv.exercise.catalog.shape import Shape
 from vinv.exercise.explore.harvest import typed
 from vinv.exercise.explore.nouns import IDS, key_of, noun_of, split_name
 from vinv.exercise.explore.session import Session
-from vinv.exercise.inputs.draft import MISSING, Address, Draft, Fresh, Own, Tree, Want, name_of
+from vinv.exercise.inputs.draft import (
+    MISSING,
+    Address,
+    Draft,
+    Fresh,
+    Own,
+    Tree,
+    Want,
+    is_branch,
+    name_of,
+)
 from vinv.exercise.inputs.values import ValueMaker, is_pause, words_of
 from vinv.exercise.login.words import LOGIN, LOGOUT
 from vinv.messages.case import ADMIN, ANONYMOUS, USER, Encoding
 
 _PEOPLE = {"user", "owner", "author", "assignee", "creator", "member", "customer", "account"}
+_ACCOUNTS = {"user", "account", "profile"}
 _ANY = Shape()
 
 
@@ -58,7 +69,12 @@ class Drafter:
 
     def maker(self, optional: float = 1.0, *, varied: bool = False) -> ValueMaker:
         rng = self._session.rng if varied or 0 < optional < 1 else random.Random(0)
-        return ValueMaker(rng, optional=optional, varied=varied, known=self._known)
+        known = self._known_resource if varied else self._known
+        return ValueMaker(rng, optional=optional, varied=varied, known=known)
+
+    def _known_resource(self, name: str, shape: Shape) -> Tree:
+        known = self._known(name, shape)
+        return known if isinstance(known, Want | Own) else MISSING
 
     def value_at(self, address: Address, *, varied: bool = False) -> Tree:
         shape = shape_at(self._operation, address)
@@ -88,6 +104,8 @@ class Drafter:
 
     def _known(self, name: str, shape: Shape) -> Tree:
         session, words = self._session, words_of(name)
+        if shape.enum:
+            return self._offered(name, shape)
         logged_in = USER in session.bench.runner.identities
         if logged_in and "password" in words and {"old", "current"} & set(words):
             return Own("password")
@@ -104,10 +122,22 @@ class Drafter:
             if shape.kind in ("integer", "number"):
                 return Fresh(lambda serial: serial)
             return ValueMaker(session.rng).make(shape, "key")
+        if self._operation.declared or shape.examples or not self._operation.writes:
+            return MISSING
+        if (proven := session.proven.get(name, MISSING)) is not MISSING and not is_branch(proven):
+            return proven
         shown = session.learner.controls.get(name)
-        if shown and shape.kind == "any" and not shape.examples and not shown.read_only:
-            return ValueMaker(session.rng).make(shown, name)
+        if shown and shown.enum and shape.kind in ("any", "string"):
+            return self.maker().make(shown, name)
         return MISSING
+
+    def _offered(self, name: str, shape: Shape) -> Tree:
+        """A form's choices are often the ids of resources, and change with them."""
+        if self._operation.declared:
+            return MISSING
+        want = self._session.pool.for_choices(shape.enum)
+        proven = self._session.proven.get(name, MISSING)
+        return want or (proven if isinstance(proven, Want) or proven in shape.enum else MISSING)
 
     def path_choices(self, name: str) -> list[Tree]:
         """Values for one path parameter, the likeliest to exist first."""
@@ -120,16 +150,22 @@ class Drafter:
             for want in session.pool.for_path(*key_of(operation.path, name))
             if _suits(shape, session.pool.samples[want])
         ]
-        likely = [want for want in wants if _is_named_by(want, operation.path, name)]
-        own = [Own("id")] if name in session.bench.runner.login.account_params else []
+        likely: list[Tree] = [want for want in wants if _is_named_by(want, operation.path, name)]
+        runner = session.bench.runner
+        is_person = USER in runner.identities and key_of(operation.path, name)[0] in _ACCOUNTS
+        own = [Own("id")] if name in runner.login.account_params else []
         linked = [typed(values[name]) for values in session.learner.linked.get(operation.path, ())]
         made_up = ValueMaker(random.Random(0)).make(shape, name)
-        upserts = operation.method == "PUT" and name == operation.parameters[-1] and not likely
+        upserts = operation.method == "PUT" and operation.path.rstrip("/").endswith(f"{{{name}}}")
         guesses = [1, made_up] if shape.kind == "any" and not shape.pattern else [made_up, 1]
         if not isinstance(made_up, Fresh):
             guesses.insert(0, made_up)
-        if upserts and shape.kind != "integer":
-            guesses.insert(0, ValueMaker(random.Random(0)).make(shape, "key"))
+        if upserts and shape.kind != "integer" and not any(map(session.binder.can_make, likely)):
+            likely.insert(0, ValueMaker(random.Random(0)).make(shape, "key"))
+        if is_person:
+            likely.insert(
+                sum(isinstance(c, Fresh) or session.binder.can_make(c) for c in likely), Own("id")
+            )
         if is_pause(name):
             return [max(0, shape.minimum or 0), 1, *linked[:1]]
         choices = [*own, *likely[:3], *linked[:2], guesses[0], *wants, *guesses, 200]

@@ -24,7 +24,7 @@ _SLICE_S = 0.02
 _QUICK_S = 0.005
 _FIRST_ATTEMPTS, _FIRST_ATTEMPTS_S = 12, 0.25  # what solving gets before other units' turn
 _SAMPLING_SHARE = 0.2  # of the turns, once only later tiers are left
-_MAX_SOLVINGS = 5
+_MAX_SOLVINGS = 8
 _LEAST_PATIENCE, _PATIENCE_PER_UNIT = 400, 100  # requests that bring nothing, before stopping
 _ARMS_PER_DRAW = 60
 
@@ -63,6 +63,7 @@ class Explorer:
             self._bandit.recall((arm.unit, arm.strategy), arm.wins, arm.losses)
         self._bindings: dict[str, Tree] = {}
         self._solvings: dict[Unit, list[set[Tree]]] = {}
+        self._solvers: dict[Unit, Task] = {}
         self._known_wants = 0
         self._costs: dict[tuple[str, str], float] = {}
         self._news, self._news_at = 0, 0
@@ -87,7 +88,8 @@ class Explorer:
         for unit in self._session.units.values():
             unit.skipped = self._skip_reason(unit.id)
         try:
-            self._solve_new(list(self._session.units.values()))
+            for unit in sorted(self._session.units.values(), key=_solving_order):
+                self._solve(unit)
             for written in scenarios:
                 if obstacle := play_scenario(self._session, written.case):
                     self.unplayed.append(f'The case "{written.name}" stopped short: {obstacle}.')
@@ -133,8 +135,11 @@ class Explorer:
         if len(session.pool.samples) != self._known_wants:
             self._known_wants = len(session.pool.samples)
             grown = list(session.units.values())
-        if grown:
-            self._solve_new(grown)
+        rotten, session.rotten = session.rotten, []
+        for unit in rotten:
+            self._solve(unit, anyway=True)
+        for unit in sorted(grown, key=_solving_order):
+            self._solve(unit)
         seeds, session.corpus.new_seeds = session.corpus.new_seeds, []
         for seed in sorted(seeds, key=lambda seed: (seed is not seed.unit.base, -seed.reach)):
             self._plan(seed)
@@ -144,18 +149,20 @@ class Explorer:
         if (news := session.corpus.discoveries + len(session.sightings.by_origin)) != self._news:
             self._news, self._news_at = news, session.bench.runner.requests
 
-    def _solve_new(self, units: list[Unit]) -> None:
-        """Solve each unit that is new, or that now has resources which it lacked."""
-        for unit in sorted(units, key=_solving_order):
-            unit.skipped = unit.skipped or self._skip_reason(unit.id)
-            earlier = self._solvings.setdefault(unit, [])
-            if not unit.active or len(earlier) >= _MAX_SOLVINGS:
-                continue
-            solver = Solver(self._session, unit, self._bindings)
-            wants = solver.wants()
-            if not earlier or (wants not in earlier and solver.could_improve(wants)):
-                earlier.append(wants)
-                self._begin(unit, solver.solve())
+    def _solve(self, unit: Unit, *, anyway: bool = False) -> None:
+        """Solve a unit that is new, or that now has resources which it lacked."""
+        unit.skipped = unit.skipped or self._skip_reason(unit.id)
+        earlier = self._solvings.setdefault(unit, [])
+        if not unit.active or len(earlier) >= _MAX_SOLVINGS:
+            return
+        solver = Solver(self._session, unit, self._bindings)
+        wants = solver.wants()
+        if anyway or not earlier or (wants not in earlier and solver.could_improve(wants)):
+            earlier.append(wants)
+            if unit in self._solvers:
+                self._solvers[unit].close()
+            self._solvers[unit] = solver.solve()
+            self._begin(unit, self._solvers[unit])
 
     def _begin(self, unit: Unit, solving: Task) -> None:
         operation = unit.operation

@@ -80,7 +80,8 @@ class Learner:
         holder = operation.body if form.method == "POST" else operation.query
         for control in form.controls:
             shape = _shape_of(control)
-            self.controls[control.name] = shape
+            if control not in submits:
+                self.controls[control.name] = shape
             self._learn(
                 operation, "form" if form.method == "POST" else "query", control.name, shape
             )

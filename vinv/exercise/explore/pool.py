@@ -117,6 +117,16 @@ class Pool:
             guesses += [w for w in self.samples if w.attribute == name and w.noun != own_noun]
         return next((want for want in guesses if want in self.samples), None)
 
+    def for_choices(self, choices: list[Json]) -> Want | None:
+        """The attribute whose values a form offers as its choices."""
+        fitting = (
+            want
+            for want in self.identifiers()
+            if want.noun in self._ever_made
+            and not any(self.is_new(want.noun, want.attribute, choice) for choice in choices)
+        )
+        return next(fitting, None)
+
     def identifiers(self) -> list[Want]:
         """One identifying attribute for each noun; those that this pass can make come first."""
         best: dict[str, Want] = {}

@@ -15,12 +15,22 @@ from vinv.exercise.explore.reading import Reader
 from vinv.exercise.explore.scene import Scene, Sent
 from vinv.exercise.explore.sightings import Sightings
 from vinv.exercise.explore.unit import Move, Seed, Unit
-from vinv.exercise.inputs.draft import Draft, Fresh, as_number, inputs_of, lookup, parts_of
+from vinv.exercise.inputs.draft import (
+    Draft,
+    Fresh,
+    Tree,
+    as_number,
+    inputs_of,
+    lookup,
+    name_of,
+    parts_of,
+)
 from vinv.exercise.judge.bench import Bench
 from vinv.exercise.judge.rules import explain_refusal, is_entered
 from vinv.exercise.wire import Reply
 from vinv.messages.case import Step
 
+_ROTTEN_AFTER = 3  # refusals running
 _READ_CLOSELY = 2  # an operation's first answers are read for links even if they reach nothing new
 _LONGEST_PAUSE_S, _LARGEST_SIZE = 0.1, 1000  # asked of a field, once it is known to be one
 # Values are already resolved, but an earlier reply makes the runner keep a stranger's cookies.
@@ -44,6 +54,8 @@ class Session:
         self.epoch = 0  # goes up with every reset
         self.grown: list[Unit] = []  # new, or with new inputs; drained by the explorer
         self.ailing: list[Seed] = []  # they used to succeed, and have begun to fail
+        self.rotten: list[Unit] = []  # their plain request has begun to be refused
+        self.proven: dict[str, Tree] = {}  # by field name, what some operation's body accepted
         self.trial_keys: set[str] = set()  # sent unasked, to see what the code does with keys
         self.units: dict[str, Unit] = {}
         self._reader = Reader(bench.access, catalog, self.learner, self.pool)
@@ -108,6 +120,7 @@ class Session:
         entry.changed = operation.writes and (sent.accepted or sent.failed)
         self._learn(unit, draft, scene, sent)
         self._follow_effects(unit, draft, scene, sent)
+        self._watch_base(unit, draft, scene, sent)
         self._recover(unit, draft, sent)
         return sent
 
@@ -133,7 +146,8 @@ class Session:
     def _learn(self, unit: Unit, draft: Draft, scene: Scene, sent: Sent) -> None:
         reply, operation = sent.reply, unit.operation
         if reply.feedback and reply.feedback.asked and is_entered(operation, reply):
-            self.learner.read_feedback(operation, reply.feedback, self.trial_keys)
+            on_trial = self.trial_keys.intersection(name_of(c.address) for c in draft.causes)
+            self.learner.read_feedback(operation, reply.feedback, on_trial)
         keep = operation in self.learner.grown or (scene.closely and not scene.after)
         self.corpus.consider(unit, draft, scene, sent, keep=keep)
         if sent.accepted and not sent.failed:
@@ -191,10 +205,23 @@ class Session:
         if targets and sent.accepted and deletes(unit.operation):
             targets[-1].alive = False
 
+    def _watch_base(self, unit: Unit, draft: Draft, scene: Scene, sent: Sent) -> None:
+        base = unit.base
+        if base is None or base.draft is not draft:
+            return
+        if sent.failed:
+            self.ailing.append(base)
+        elif sent.seed is base and isinstance(body := draft.get(("body",)), dict):
+            self.proven |= {k: v for k, v in body.items() if not isinstance(v, Fresh)}
+        if sent.accepted:
+            unit.refusals = 0
+        elif len(scene.moves) == len(base.setup) and not sent.failed:
+            unit.refusals += 1
+            if unit.refusals == _ROTTEN_AFTER:
+                self.rotten.append(unit)
+
     def _recover(self, unit: Unit, draft: Draft, sent: Sent) -> None:
         reply, parts = sent.reply, parts_of(sent.entry.step.inputs)
-        if sent.failed and unit.base and unit.base.draft is draft:
-            self.ailing.append(unit.base)
         timed_out = reply.outcome == "timeout"
         if timed_out or reply.truncated or reply.seconds > 0.8 + 10 * unit.latency:
             asleep = reply.stack is not None and reply.stack.sleeping

@@ -32,6 +32,10 @@ class Sighting:
         return self.finding.kind in ("hang", "crash") or not self.finding.status
 
     @property
+    def writes(self) -> bool:
+        return any(entry.changed for entry in self.scene)
+
+    @property
     def weight(self) -> tuple[bool, int, int]:
         # One that no input explains most likely rests on state from long before.
         unexplained = self.used_to_work and not any(entry.causes for entry in self.scene)

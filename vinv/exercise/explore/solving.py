@@ -15,6 +15,7 @@ from vinv.exercise.inputs.draft import (
     MISSING,
     Address,
     Draft,
+    Fresh,
     Own,
     Tree,
     Want,
@@ -26,6 +27,7 @@ from vinv.exercise.inputs.draft import (
 from vinv.exercise.inputs.operands import Substitutions
 from vinv.exercise.inputs.values import DATE, EXAMPLE_PASSWORD, MOMENT, is_pause, words_of
 from vinv.exercise.judge.rules import is_blocked
+from vinv.messages.case import ANONYMOUS
 from vinv.messages.feedback import Location
 
 MAX_ATTEMPTS = 60
@@ -34,7 +36,7 @@ _MAX_FAILURES = 8
 _MAX_PATHS = 8
 _SLOW_S = 0.3
 _OTHER_KINDS: tuple[Tree, ...] = (
-    *(1, {}, "text", [{}], [1], DATE, True, MISSING, ["text"], 100, "1", MOMENT),
+    *(1, "1", {}, "text", [{}], [1], DATE, True, MISSING, ["text"], 100, MOMENT),
     *("user@example.com", "https://example.com/", EXAMPLE_PASSWORD, "ABC", "a longer text " * 3),
 )
 
@@ -139,7 +141,11 @@ class Solver:
         for name in names[:4]:
             column = self._drafter.path_choices(name)
             proven = self._bindings.get(self._slot(name))
-            if proven and not self._operation.path_shape.properties[name].enum:
+            if (
+                proven
+                and not isinstance(column[0], Fresh)
+                and not self._operation.path_shape.properties[name].enum
+            ):
                 column = [proven, *(choice for choice in column if choice != proven)]
             columns.append(list(enumerate(column[:_MAX_PATHS])))
         rows = sorted(product(*columns), key=lambda row: sum(rank for rank, _ in row))
@@ -183,7 +189,11 @@ class Solver:
                 unit.absent = self._operation.method_guessed
                 return False
         if reply.denied:
-            return self._try_own_account(draft) or self._next_identity() or self._next_path()
+            return (
+                self._try_own_account(draft)
+                or self._next_identity(reply.status)
+                or self._next_path()
+            )
         if grew:
             self._tried_encodings.clear()
             return True
@@ -216,8 +226,13 @@ class Solver:
             or (unit.entered and self._climb(draft, sent))
         )
 
-    def _next_identity(self) -> bool:
-        if len(self._identities) == 1:
+    def _next_identity(self, status: int) -> bool:
+        is_known = (
+            status == 403
+            and self._identities[1:] == [ANONYMOUS]
+            and bool(self._operation.parameters)
+        )
+        if len(self._identities) == 1 or is_known:
             self._identities = identities(self._session, self._operation)
             return False
         self._identities.pop(0)
@@ -265,7 +280,7 @@ class Solver:
         changed = False
         for complaint in {c.address: c for c in complaints}.values():
             address = complaint.address
-            if draft.get(address) is MISSING and complaint.is_missing and len(address) > 1:
+            if draft.get(address) is MISSING and len(address) > 1 and address not in self._fixes:
                 self._learn(address, draft)
                 choices = [self._drafter.value_at(address)]
             elif draft.get(address) is MISSING:
@@ -293,13 +308,16 @@ class Solver:
 
     def _alternatives(self, address: Address, *, blamed: bool = False) -> Iterator[Tree]:
         shape = shape_at(self._operation, address)
+        if (proven := self._session.proven.get(name_of(address), MISSING)) is not MISSING:
+            yield [proven] if shape.kind == "array" and not isinstance(proven, list) else proven
         yield from shape.enum[:4]
         yield from shape.examples[:2]
         wants = self._session.pool.identifiers()[:4]
         is_id = split_name(name_of(address))[1] in KEYS
         if shape.kind == "any" and not is_id and not blamed:
             yield 2
-        if shape.kind in ("any", "integer") or is_id:
+        is_loose = shape.kind == "string" and not (self._operation.declared or shape.format)
+        if shape.kind in ("any", "integer") or is_id or (is_loose and blamed):
             yield from wants
         if shape.kind == "array":
             yield from ([want] for want in wants)

@@ -60,7 +60,8 @@ class Strategies:
         draft, choices = seed.draft, addresses(unit.operation, seed.draft)
         if not choices:
             return
-        for round_ in range(self._rng.choice((1, 1, 2, 2, 3, 4))):
+        # Now and then a seed goes as it is: some faults need a repeat, or luck.
+        for round_ in range(self._rng.choice((int(strategy != VALID), 1, 2, 2, 3, 4))):
             # Further changes are mostly valid ones, or validation would refuse nearly all.
             name = strategy if round_ == 0 or self._rng.random() < 0.4 else VALID
             pool = list(unit.operands) if name == COMPARED_VALUES else choices

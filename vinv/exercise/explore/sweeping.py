@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 
 from vinv.exercise.catalog import Operation
@@ -26,13 +27,21 @@ from vinv.exercise.inputs.draft import (
     fields,
     is_branch,
     name_of,
+    transform,
 )
 from vinv.exercise.inputs.hostile import Hostile, hostile_bodies, hostile_values
 
 MAX_FIELDS = 300  # of one operation
 TRIAL_KEY = "name"  # sent though nobody asked for it, to see what the code does with keys
+_TRIAL_VALUE = Fresh("value{}".format)
 _COMMON = 4  # a key asked by this many operations is most likely read by one shared piece of code
 _MAX_RESWEEPS = 16
+_JSON_TYPES = (
+    Hostile(7, hostile.WRONG_TYPE),
+    Hostile(None, hostile.NULL),
+    Hostile({}, hostile.WRONG_TYPE),
+    Hostile("a\ud800", hostile.SURROGATE),
+)
 _VOLLEY = (
     Hostile("abc", hostile.NOT_A_NUMBER),
     Hostile(hostile.BIG, hostile.HUGE_INTEGER),
@@ -86,6 +95,7 @@ class Sweeper:
     def __init__(self, session: Session, aftermath: Aftermath) -> None:
         self._session, self._aftermath = session, aftermath
         self._swept: set[tuple[Unit, Address, bool]] = set()
+        self._retyped: set[Unit] = set()
         self._askers: Counter[Address] = Counter()
         self._resweeps: Counter[Unit] = Counter()
         session.trial_keys.add(TRIAL_KEY)
@@ -107,14 +117,17 @@ class Sweeper:
         ]
         self._swept |= {(unit, address, works) for address in new}
         self._askers.update(address for address in new if address[0] in ("query", "headers"))
+        if works and unit.base and (unit.base.draft.encoding, draft.encoding) == ("form", "json"):
+            self._plan_types(seed, everything)
         loose = [a for a in new if a[0] == "query" and self._askers[a] <= _COMMON]
         if len(loose) > 2:
             unit.plan(delay, self._volley(seed, draft, loose))
-        for address in new:
+        for address in sorted(new, key=lambda address: _patience(draft.get(address))):
             later = delay + (self._askers[address] > _COMMON and not unit.operation.declared)
-            later += address[0] == "headers"
+            is_id = address[0] == "path" and isinstance(draft.get(address), int | Want)
+            later += (address[0] == "headers") - (is_id and works and later == 0)
             unit.plan(later + 1, self._sweep(seed, draft, address, first=True))
-            unit.plan(later + 2, self._sweep(seed, draft, address, first=False))
+            unit.plan(max(later, 0) + 2, self._sweep(seed, draft, address, first=False))
         if not {(unit, (), True), (unit, (), works)} & self._swept and not draft.is_hostile:
             self._swept.add((unit, (), works))
             unit.plan(delay + (1 if everything else 2), self._whole_request(seed))
@@ -122,6 +135,19 @@ class Sweeper:
             again and not draft.is_hostile and seed.first_anywhere and (draft.causes or seed.setup)
         ):
             self._plan_again(seed, [address for address in everything if address not in new])
+
+    def _plan_types(self, seed: Seed, everything: list[Address]) -> None:
+        if seed.unit not in self._retyped:
+            self._retyped.add(seed.unit)
+            for address in everything:
+                if address[0] == "body":
+                    seed.unit.plan(1, self._retype(seed, address))
+
+    def _retype(self, seed: Seed, address: Address) -> Task:
+        stage = Stage.of(self._session, seed)
+        for value in _JSON_TYPES:
+            stage.attempt(seed.draft.put(address, value.value, value.cause))
+            yield
 
     def _plan_again(self, seed: Seed, old: list[Address]) -> None:
         """Behind a guard, fields that were harmless may be used in new ways."""
@@ -185,10 +211,13 @@ class Sweeper:
     def _other_requests(self, seed: Seed) -> Iterable[Draft]:
         operation, draft = seed.unit.operation, seed.draft
         drafter = Drafter(self._session, operation)
-        if seed.comparisons and TRIAL_KEY not in operation.query.properties:
-            yield draft.put(("query", TRIAL_KEY), "value", ORDINARY)
+        if (
+            self._session.bench.access.feedback_socket
+            and TRIAL_KEY not in operation.query.properties
+        ):
+            yield draft.put(("query", TRIAL_KEY), _TRIAL_VALUE, ORDINARY)
             if isinstance(draft.get(("body",)), dict) and draft.get(("body", TRIAL_KEY)) is MISSING:
-                yield draft.put(("body", TRIAL_KEY), "value", ORDINARY)
+                yield draft.put(("body", TRIAL_KEY), _TRIAL_VALUE, ORDINARY)
         if len(operation.query.properties) > 1:
             yield draft.put(("query",), drafter.maker().make(operation.query, ""))
         if operation.writes and draft.encoding != "none":
@@ -198,6 +227,10 @@ class Sweeper:
                 yield draft.put(("body",), _present(kept), hostile.MISSING_KEY)
             for option in operation.body.options[1:6]:
                 yield draft.put(("body",), drafter.maker().make(option, ""))
+            if draft.encoding == "form" and isinstance(draft.get(("body",)), dict):
+                # Form libraries take JSON too, and then meet types that no form can hold.
+                texts = transform(draft.get(("body",)), lambda _, leaf: _as_text(leaf))
+                yield replace(draft, encoding="json").put(("body",), texts, ORDINARY)
             if operation.encodings:
                 yield from hostile_bodies(draft)
 
@@ -250,6 +283,15 @@ class Sweeper:
             session.send(unit, same, scene)
         self._aftermath.read_back(unit, scene)
         yield
+
+
+def _patience(value: Tree) -> int:
+    """Values that are sent anyway go first; then containers, then what the draft leaves out."""
+    return 2 if value is MISSING else int(is_branch(value))
+
+
+def _as_text(leaf: Tree) -> Tree:
+    return str(leaf) if isinstance(leaf, int | float) else leaf
 
 
 def _present(members: dict[str, Tree]) -> dict[str, Tree]:

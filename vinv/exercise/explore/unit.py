@@ -4,7 +4,7 @@ import math
 import operator
 import statistics
 from collections import deque
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Generator, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,8 @@ from vinv.exercise.inputs.draft import Address, Draft, Tree, Want, nodes
 from vinv.exercise.wire import Reply
 from vinv.messages.feedback import Comparison
 
-Task = Iterator[None]  # yields between requests, so that the scheduler can turn to other work
+# Yields between requests, so that the scheduler can turn to other work.
+Task = Generator[None, None, None]
 
 _FIRST_TIMEOUT_S, _LEAST_TIMEOUT_S = 4.0, 1.0
 MAX_STRIKES = 4  # time-outs and deaths of the app, before an operation is left alone
@@ -75,6 +76,7 @@ class Unit:
     unchanged: int = 0  # how many answers running have been the same
     chronic: bool = False  # its plain request has begun to fail even in a reset world
     admitted: set[str] = field(default_factory=set)  # the identities that it has accepted
+    refusals: int = 0  # of its base, running
     strikes: int = 0
     learned: int = 0  # goes up whenever its input shapes grow
 

@@ -24,10 +24,6 @@ class Complaint:
     address: Address
     message: str
 
-    @property
-    def is_missing(self) -> bool:
-        return bool(_REQUIRED.search(self.message))
-
     def suggestions(self) -> list[Tree]:
         """Choices and bounds that the message spells out."""
         found: list[Tree] = re.findall(r"['\"`]([\w./+-]{1,40})['\"`]", self.message)

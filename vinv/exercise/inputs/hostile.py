@@ -5,7 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from vinv.exercise.catalog.shape import Shape
-from vinv.exercise.inputs.draft import MISSING, Address, Draft, Fresh, Own, Tree, Want, as_number
+from vinv.exercise.inputs.draft import (
+    MISSING,
+    Address,
+    Draft,
+    Fresh,
+    Own,
+    Tree,
+    Want,
+    as_number,
+    name_of,
+)
 from vinv.exercise.inputs.values import DATE, MAX_SIZE, UPLOADS, upload
 from vinv.messages.case import FILE
 
@@ -135,7 +145,8 @@ def hostile_values(shape: Shape, draft: Draft, address: Address) -> list[Hostile
         found += _boundary(EMPTY, {}, first=1) + _negative(WRONG_TYPE, "abc", [], 1, first=2)
         found += _boundary(ODD_TEXT, {"": None}, {"a": {"b": [1]}}, {"a\x00\ud800": "a\x00\ud800"})
     found += [] if textual else _JSON_ONLY
-    return sorted(found, key=lambda hostile: _RANKS.get(hostile.cause, len(_RANKS)))
+    ranks = _RANKS | ({LONG_TEXT: -1} if "password" in name_of(address).lower() else {})
+    return sorted(found, key=lambda hostile: ranks.get(hostile.cause, len(ranks)))
 
 
 def _text_values(shape: Shape, current: Tree, textual: bool, typed: bool) -> list[Hostile]:
@@ -168,7 +179,7 @@ def _array_values(current: Tree) -> list[Hostile]:
 
 
 def _declared_limits(shape: Shape) -> Iterator[Hostile]:
-    yield from _boundary("", *shape.enum[:40], first=12)
+    yield from _boundary("", *shape.enum[:40], first=12 if len(shape.enum) <= 12 else 3)
     for bound, outward in ((shape.minimum, -1), (shape.maximum, 1)):
         if bound is not None:
             edge = int(bound) if shape.kind == "integer" else bound
@@ -189,8 +200,7 @@ def hostile_bodies(draft: Draft) -> Iterator[Draft]:
     else:
         yield replace(draft, encoding="json").put(body, [], WRONG_BODY)
     yield replace(draft.put(body, None, "no body"), encoding="none")
-    if isinstance(draft.get(body), dict):
-        other = replace(draft, encoding="form" if draft.encoding == "json" else "json")
-        yield other.put(body, draft.get(body), WRONG_BODY)
+    if isinstance(draft.get(body), dict) and draft.encoding == "json":
+        yield replace(draft, encoding="form").put(body, draft.get(body), WRONG_BODY)
     raw = replace(draft, encoding="raw").put(("headers", "content-type"), "application/json")
     yield raw.put(body, '{"a":', "a body that is not valid JSON")

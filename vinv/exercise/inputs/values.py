@@ -77,6 +77,7 @@ _NUMBER_BY_WORD = {
     for word in words.split()
 }
 _PAUSE_WORDS = {"delay", "sleep", "wait", "duration", "timeout", "pause", "latency"}
+_ACCESS_WORDS = {"permissions", "acl", "disabled", "blocked", "banned", "deleted", "archived"}
 _FLAG_WORDS = {"is", "has", "enabled", "active", "activated", "done", "completed", "published"}
 _LIST_WORDS = {"ids", "tags", "items", "lines", "labels"}
 
@@ -100,6 +101,11 @@ UPLOADS = (
 
 def is_pause(name: str) -> bool:
     return not _PAUSE_WORDS.isdisjoint(words_of(name))
+
+
+def _locks(name: str) -> bool:
+    """Whether a made-up value here could shut the sender out of what it writes."""
+    return not _ACCESS_WORDS.isdisjoint(words_of(name))
 
 
 def guess_kind(name: str) -> Kind:
@@ -141,7 +147,8 @@ class ValueMaker:
         if len(within) > 2 * MAX_DEPTH or self._allowance < -MAX_MEMBERS:
             return None
         if shape.enum:
-            return self._pick(shape.enum)
+            known = self._known(name, shape)
+            return self._pick(shape.enum) if known is MISSING else known
         if shape.options:
             chosen = self.make(self._pick(shape.options), name, (*within, shape))
             if shape.properties and isinstance(chosen, dict):
@@ -171,7 +178,8 @@ class ValueMaker:
         members = {
             name: self.make(member, name, (*within, shape))
             for name, member in shape.properties.items()
-            if not member.read_only and (name in shape.required or self._rng.random() < optional)
+            if not member.read_only
+            and (name in shape.required or (self._rng.random() < optional and not _locks(name)))
         }
         if shape.items and not shape.properties and optional:
             members["key"] = self.make(shape.items, "value", (*within, shape))
@@ -211,6 +219,12 @@ class ValueMaker:
         if shape.format.startswith("uuid") or words[-1:] == ("uuid",):
             return Fresh(lambda serial: str(uuid.UUID(int=serial, version=4)))
         by_name = next((_TEXT_BY_WORD[w] for w in reversed(words) if w in _TEXT_BY_WORD), None)
+        if (
+            words
+            and words[-1] in _NUMBER_BY_WORD
+            and words[-1] not in ("id", "ids", "pk", "number")
+        ):
+            by_name = str(_NUMBER_BY_WORD[words[-1]])
         template = _FORMATS.get(shape.format) or by_name or f"{(words or ('text',))[-1][:8]}{{}}"
         if template in (DATE, MOMENT):
             day = self._rng.randint(10, 28) if self._varied else 14

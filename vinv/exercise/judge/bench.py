@@ -8,12 +8,12 @@ from vinv.exercise.judge.verdicts import Judge
 from vinv.exercise.runner import Runner
 from vinv.exercise.wire import Reply
 from vinv.exercise.wire.request import SAFE_METHODS
-from vinv.messages.case import Case, Step
+from vinv.messages.case import ANONYMOUS, Case, Step
 from vinv.messages.errors import VinvError
 from vinv.messages.finding import Finding
 from vinv.messages.service import AppExit, ServiceAccess
 
-CHEAP_RESET_S = 0.4
+CHEAP_RESET_S = 0.5
 _MAX_UNREACHABLE = 5
 
 
@@ -34,8 +34,14 @@ class Bench:
         self.died: AppExit | None = None  # during the latest step
         self.clean = False  # nothing but reads since the last reset
         self.reset_s = 1.0  # what the latest reset took
+        self.login_s = 0.0  # what logging in again took after it
         self.resetting_s = 0.0  # what all of them took
+        self._logged_out = False
         self._unreachable = 0
+
+    @property
+    def restart_s(self) -> float:
+        return self.reset_s + self.login_s
 
     def reset(self) -> None:
         if self.runner.resettable:
@@ -43,17 +49,20 @@ class Bench:
             self.runner.reset()
             self.reset_s = monotonic() - started
             self.resetting_s += self.reset_s
-        self.clean = True
+        self.clean = self._logged_out = True
 
     def start_afresh(self) -> None:
         """Reset, unless that is slow and nothing has been written: reads rarely leave state."""
-        if not self.clean or self.reset_s < CHEAP_RESET_S:
+        if not self.clean or self.restart_s < CHEAP_RESET_S:
             self.reset()
 
     def step(
         self, step: Step, earlier: Sequence[Reply] = (), timeout: float | None = None
     ) -> Reply:
+        started = monotonic()
         reply = self.runner.step(step, earlier, timeout)
+        if self._logged_out and step.identity != ANONYMOUS:
+            self._logged_out, self.login_s = False, monotonic() - started - reply.seconds
         self.clean &= step.method in SAFE_METHODS and reply.outcome != "timeout"
         self.died = self.runner.revive() if reply.outcome in ("dropped", "unreachable") else None
         self._unreachable = self._unreachable + 1 if reply.outcome == "unreachable" else 0

@@ -24,6 +24,6 @@ def hangs():
 
 @app.get("/draw")
 def by_chance():
-    if request.args.get("deck") == "tarot" and os.urandom(1)[0] < 64:
+    if os.urandom(1)[0] < 20:
         raise LookupError
-    return {}
+    return {"deck": request.args.get("deck")}
