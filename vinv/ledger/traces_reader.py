@@ -66,6 +66,14 @@ class StoredCapture:
         rows = self._ask(f"SELECT {columns} FROM edges WHERE capture = :capture")
         return list(map(Edge._make, rows))
 
+    def edges_into(self, symbol: int) -> list[Edge]:
+        rows = self._ask(
+            f"SELECT {', '.join(Edge._fields)} FROM edges "
+            "WHERE capture = :capture AND symbol = :symbol",
+            symbol=symbol,
+        )
+        return list(map(Edge._make, rows))
+
     def value_kinds(self, symbol: int) -> list[ValueKind]:
         rows = self._ask(
             f"SELECT {', '.join(ValueKind._fields)} FROM value_kinds "

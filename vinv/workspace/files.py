@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
@@ -28,6 +29,12 @@ FOREIGN_FOLDERS = frozenset(
 _Rules = tuple[tuple[str, GitIgnoreSpec], ...]
 
 
+class Folder(NamedTuple):
+    prefix: str  # relative to the root, with a final slash; empty for the root
+    files: list[os.DirEntry[str]]
+    foreign: list[str]  # the names of the environments and caches in it
+
+
 def is_environment(folder: Path) -> bool:
     return os.path.isfile(folder / "pyvenv.cfg") or os.path.isdir(folder / "conda-meta")
 
@@ -37,18 +44,25 @@ def project_files(root: Path) -> Iterator[Path]:
 
     Leaves out environments, caches and whatever git ignores, whether or not git is in use.
     """
+    return (Path(file.path) for folder in project_folders(root) for file in folder.files)
+
+
+def project_folders(root: Path) -> Iterator[Folder]:
     pending: list[tuple[str, _Rules]] = [("", _rules_in(root / ".git/info/exclude", ""))]
     while pending:
         prefix, rules = pending.pop()
         rules += _rules_in(root / prefix / ".gitignore", prefix)
-        folders = []
+        here, folders = Folder(prefix, [], []), []
         for entry in _entries(root / prefix):
             relative = prefix + entry.name
             if entry.is_dir(follow_symlinks=False):
-                if not _is_foreign(entry) and not _is_ignored(relative + "/", rules):
+                if _is_foreign(entry):
+                    here.foreign.append(entry.name)
+                elif not _is_ignored(relative + "/", rules):
                     folders.append((relative + "/", rules))
             elif os.path.isfile(entry) and not _is_ignored(relative, rules):
-                yield Path(entry.path)
+                here.files.append(entry)
+        yield here
         pending.extend(reversed(folders))
 
 

@@ -44,6 +44,14 @@ class Workspace:
         return self.state / "traces.db"
 
     @property
+    def index_db(self) -> Path:
+        return self.state / "index.db"
+
+    @property
+    def vectors_db(self) -> Path:
+        return self.state / "vectors.db"
+
+    @property
     def logs(self) -> Path:
         return self.state / "logs"
 

@@ -1,0 +1,1 @@
+"""The code index: symbols, the edges between them, and search."""
