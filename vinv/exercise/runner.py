@@ -19,7 +19,7 @@ from vinv.messages.login import LoginPlan
 from vinv.messages.service import AppExit
 
 _NO_LOGIN = LoginPlan()
-_TRUSTED_FOR_S = 1.0  # how long a checked login is believed while nothing is written
+_TRUSTED_FOR_S = 1.0  # how long a checked login is believed, if no account is written to
 
 
 class Runner:
@@ -42,7 +42,8 @@ class Runner:
         self.keeper = Keeper(self.courier)
         self._stranger = Session()  # as it stood when it held nothing but a CSRF token
         self._anonymous = Session()
-        self._writes = self._account_writes = 0
+        self._account_writes = 0
+        self._refused_anyway: set[tuple[str, str]] = set()  # identity and unit, though logged in
 
     def __enter__(self) -> Self:
         return self
@@ -157,25 +158,33 @@ class Runner:
     def _send_logged_in(self, step: Step, earlier: Sequence[Reply], timeout: float) -> Reply:
         visitor, lookup = self.keeper.visitor(step.identity), self._lookup(earlier)
         reply = self.courier.send(step, visitor.session, lookup, timeout)
-        if not self._in_doubt(visitor, reply):
+        if not self._in_doubt(visitor, step, reply):
             return reply
-        visitor.changes_seen = (self._writes, self._account_writes)
+        visitor.changes_seen = self._account_writes
         logged_in = self.keeper.is_logged_in(visitor)
         if logged_in or (logged_in is None and (reply.status == 403 or not reply.denied)):
+            self._note_refusal(step, reply)
             return reply
         visitor = self.keeper.recover(visitor)
-        visitor.changes_seen = (self._writes, self._account_writes)
+        visitor.changes_seen = self._account_writes
         if not reply.denied and step.method not in SAFE_METHODS and reply.status < 400:
             return reply  # it may have been carried out
-        return self.courier.send(step, visitor.session, lookup, timeout)
+        reply = self.courier.send(step, visitor.session, lookup, timeout)
+        self._note_refusal(step, reply)
+        return reply
 
-    def _in_doubt(self, visitor: Visitor, reply: Reply) -> bool:
+    def _note_refusal(self, step: Step, reply: Reply) -> None:
+        if reply.denied:
+            self._refused_anyway.add((step.identity, step.unit))
+
+    def _in_doubt(self, visitor: Visitor, step: Step, reply: Reply) -> bool:
         """Whether this answer could mean that the login no longer holds."""
-        writes, account_writes = visitor.changes_seen
-        accounts_changed = account_writes != self._account_writes
+        accounts_changed = visitor.changes_seen != self._account_writes
         if reply.denied:
             aged = time.monotonic() - visitor.checked_at > _TRUSTED_FOR_S
-            return reply.status != 403 or accounts_changed or aged or writes != self._writes
+            return (
+                accounts_changed or aged or (step.identity, step.unit) not in self._refused_anyway
+            )
         # Apps also say "inactive user" with 400, "no such user" with 404, or send you home.
         return accounts_changed and reply.status in (302, 303, 400, 404)
 
@@ -183,10 +192,9 @@ class Runner:
         if reply.outcome == "not-sent" or 400 <= reply.status < 500 or reply.denied:
             return
         if step.method not in SAFE_METHODS:
-            self._writes += 1
             owned = any(name in step.inputs.path for name in self.login.account_params)
             self._account_writes += owned or bool(words.TOUCHES_ACCOUNTS.search(step.path))
-        elif reply.status >= 300 and words.LOGOUT.search(step.path):
+        elif words.LOGOUT.search(step.path):
             self._account_writes += 1
 
     def _lookup(self, earlier: Sequence[Reply]) -> Lookup:

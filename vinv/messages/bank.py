@@ -53,6 +53,7 @@ class Bank(Record):
     cases: tuple[BankedCase, ...] = ()
     invariants: tuple[Invariant, ...] = ()
     login: LoginPlan = LoginPlan()
+    left_out: tuple[str, ...] = ()  # units that answered normally, with no time left to bank them
     version: int = 1
 
 

@@ -36,13 +36,13 @@ class Pantry(Served):
         self.make_app = lambda: pantry.create_app(change, **variant)
         self.reset()
 
-    def bank(self, previous=None):
+    def bank(self, previous=None, seconds=600):
         with Runner(self) as runner:
             log_in(runner, self.catalog(runner))
             collector = Collector()
             for case in CASES:
                 collector.offer(case, runner.run(case, timeout=60))
-            built = build_bank(runner, collector, previous or Bank(), time.monotonic() + 600)
+            built = build_bank(runner, collector, previous or Bank(), time.monotonic() + seconds)
         return from_json(to_json(built), Bank)
 
 
@@ -67,6 +67,15 @@ def test_it_banks_a_small_cover_of_normal_answers_and_no_secret(app):
     assert "GET /missing" not in units
     assert "cook" in stored
     assert not [secret for secret in (pantry.SETTING, "73915", "plain-secret") if secret in stored]
+
+
+def test_what_there_was_no_time_to_bank_is_skipped_until_a_later_pass(app, monkeypatch):
+    monkeypatch.setattr("vinv.exercise.bank.build.OVERRUN_S", 0)
+    hurried = app.bank(seconds=0)
+    assert len(regress(app, hurried).skipped) == 7
+
+    later = regress(app, app.bank(hurried))
+    assert (later.skipped, later.unchanged) == ((), 6)
 
 
 def test_ten_runs_on_unchanged_code_report_nothing(app):

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -123,3 +124,23 @@ def test_an_account_that_is_a_resource():
         assert logged_in(outcome) == {USER, OTHER_USER}
         assert runner.login.account_params == ("room_id",)
         assert runner.step(own).status == 200
+
+
+@pytest.mark.parametrize("style", ["oauth2", "basic"])
+def test_no_secret_reaches_a_fault_or_a_trace_though_the_app_raises_with_it(tmp_path, style):
+    shutil.copy(APPS / "notebook.py", tmp_path)
+    command = f"-m flask --app blurter:create_app('{style}') run --port {{port}}"
+    body = {"password": {"$identity": "user password"}}
+    with traced(tmp_path, APPS / "blurter.py", command) as world, Runner(world) as runner:
+        log_in(runner, load_catalog(world.access, runner.describe(), runner.fetch))
+        faults = [
+            runner.step(step(f"POST /blurt/{what}", USER, json=body), timeout=60).feedback.fault
+            for what in ("header", "credentials", "body")
+        ]
+        visitor = runner.keeper.visitor(USER)
+
+    assert {fault.exception for fault in faults} == {"ValueError"}
+    stored = [file.read_bytes() for file in (tmp_path / ".vinv").rglob("*") if file.is_file()]
+    for secret in (visitor.account.password, visitor.session.headers["authorization"].split()[1]):
+        assert not [fault.message for fault in faults if secret.encode() in to_json(fault)]
+        assert not any(secret.encode() in content for content in stored)

@@ -1,7 +1,7 @@
 """Runs cases in order in one fresh world. Doing so twice gives the same answers."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from vinv.exercise.bank.baseline import Sieve, observe
@@ -25,18 +25,21 @@ class Played:
         return {arm for reply in self.replies if reply.feedback for arm in reply.feedback.arms}
 
 
-def play(runner: Runner, cases: Sequence[Case], deadline: float = float("inf")) -> list[Played]:
-    """Stops early, with fewer results, at the `time.monotonic` deadline."""
+def play(runner: Runner, cases: Sequence[Case]) -> list[Played]:
+    return list(play_while(runner, cases, lambda case: True).values())
+
+
+def play_while(
+    runner: Runner, cases: Sequence[Case], has_time_for: Callable[[Case], bool]
+) -> dict[Case, Played]:
     runner.reset()
     slowdown = machine_slowdown()
     sent = sent_text(cases)
-    results: list[Played] = []
-    for case in cases:
-        if results and time.monotonic() > deadline:
-            break
+    results: dict[Case, Played] = {}
+    for case in filter(has_time_for, cases):
         replies = runner.run(case, TIMEOUT_S)
         sieve = sieve_for(runner, sent)
-        results.append(Played(replies, [observe(each, sieve, slowdown) for each in replies], sieve))
+        results[case] = Played(replies, [observe(each, sieve, slowdown) for each in replies], sieve)
         if any(reply.outcome in ("dropped", "unreachable") for reply in replies):
             runner.revive()
     return results

@@ -3,10 +3,8 @@
 import time
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from vinv.exercise.bank.baseline import Sieve, agreed
-from vinv.exercise.bank.batch import Played, play, sent_text, sieve_for
+from vinv.exercise.bank.batch import Played, play, play_while, sent_text, sieve_for
 from vinv.exercise.bank.invariants import Learner
 from vinv.exercise.bank.source import source_digest
 from vinv.exercise.login import words
@@ -21,6 +19,7 @@ MAX_BATCHES = 8  # beyond these, only a new unit is worth another reset in every
 MAX_STEPS = 8
 MAX_CASE_TEXT = 4000
 MAX_STEP_S = 2.0
+OVERRUN_S = 12.0
 MAX_SAMPLES = 40  # answers of one unit to learn invariants from
 MAX_SAMPLE_BYTES = 32_000
 
@@ -47,7 +46,7 @@ class Collector:
             goal for goal in goals if goal not in self._simplest or size < self._simplest[goal][0]
         ]
         if won and len(sent_text([case])) <= MAX_CASE_TEXT:
-            self._simplest |= dict.fromkeys(won, (size, case, frozenset(goals)))
+            self._simplest |= dict.fromkeys(sorted(won, key=str), (size, case, frozenset(goals)))
 
     def sample(self, case: Case, replies: Sequence[Reply], always: bool = False) -> None:
         """Keep answers to learn invariants from. The same answer twice is no more evidence."""
@@ -64,7 +63,8 @@ class Collector:
         for wanted in (str,) if units_only else (str, int):
             missing = {goal for goal in self._simplest if isinstance(goal, wanted)} - covered
             while missing and len(chosen) < MAX_CASES:
-                best = max(reach, key=lambda case: len(reach[case] & missing) / len(case.steps))
+                gains = {case: len(goals & missing) for case, goals in reach.items()}
+                best = max(gains, key=lambda case: (gains[case] / len(case.steps), gains[case]))
                 chosen.append(best)
                 missing -= reach[best]
                 covered = covered | reach[best]
@@ -79,47 +79,71 @@ class Collector:
 def build_bank(runner: Runner, collector: Collector, previous: Bank, deadline: float) -> Bank:
     """Adds to `previous` and never alters its baselines: only `regress --accept` does that.
 
-    `deadline` is in `time.monotonic`. The cases that fit before it are banked.
+    `deadline` is in `time.monotonic`. Only a unit's first case is worth running over it.
     """
     if not runner.resettable:
         return previous
     source = source_digest(runner.courier.access.source_root)
-    covered: set[Goal] = {
+    covered = _units_of(previous.cases)
+    essential, optional = _new_cases(runner, collector, previous, source)
+    if not essential and not optional:
+        return previous
+    started = time.monotonic()
+    halfway = (started + deadline) / 2
+    limits = dict.fromkeys(essential, max(halfway, started + OVERRUN_S / 2))
+    played = play_while(
+        runner,
+        sorted(essential + optional, key=_harm),
+        lambda case: time.monotonic() < limits.get(case, halfway),
+    )
+    cases, first = list(played), list(played.values())
+    second = play(runner, cases)
+    batch = max((banked.batch for banked in previous.cases), default=-1) + 1
+    banked = earn(cases, first, second, batch, source)
+    # Invariants are checked on these very cases, so they must hold in them.
+    for case, result in zip(cases * 2, first + second, strict=True):
+        collector.sample(case, result.replies, always=True)
+    learner = Learner()
+    collector.teach(learner, sieve_for(runner, sent_text(cases)))
+    units = _units_of(banked) - covered
+    late = {step.unit for case in essential if case not in played for step in case.steps}
+    return Bank(
+        previous.cases + banked,
+        (*previous.invariants, *(i for i in learner.invariants(source) if i.unit in units)),
+        runner.login,
+        tuple(sorted(late - covered - units)),
+    )
+
+
+def _new_cases(
+    runner: Runner, collector: Collector, previous: Bank, source: str
+) -> tuple[list[Case], list[Case]]:
+    """Those that reach a unit which the bank lacks, and those that only add branches."""
+    covered: set[Goal] = {*_units_of(previous.cases)}
+    covered.update(arm for banked in previous.cases for arm in banked.arms)
+    known = {banked.case for banked in previous.cases}
+
+    def usable(units_only: bool) -> list[Case]:
+        return [
+            case
+            for case in collector.cover(covered, units_only)
+            if case not in known and runner.redact(text := sent_text([case])) == text
+        ][: MAX_CASES - len(known)]
+
+    essential = usable(units_only=True)
+    crowded = len({banked.batch for banked in previous.cases}) >= MAX_BATCHES
+    if crowded or any(banked.source != source for banked in previous.cases):
+        return essential, []  # arms are numbered anew in each source
+    return essential, usable(units_only=False)[len(essential) :]
+
+
+def _units_of(cases: Sequence[BankedCase]) -> set[str]:
+    return {
         step.unit
-        for banked in previous.cases
+        for banked in cases
         for step, baseline in zip(banked.case.steps, banked.baselines, strict=True)
         if baseline.earned
     }
-    covered.update(arm for banked in previous.cases for arm in banked.arms)
-    batches = {banked.batch for banked in previous.cases}
-    units_only = len(batches) >= MAX_BATCHES or any(b.source != source for b in previous.cases)
-    known = {banked.case for banked in previous.cases}
-    cases = [
-        case
-        for case in collector.cover(covered, units_only)
-        if case not in known and runner.redact(text := sent_text([case])) == text
-    ][: MAX_CASES - len(previous.cases)]
-    if not cases:
-        return previous
-    cases.sort(key=_harm)
-    first = play(runner, cases, (time.monotonic() + deadline) / 2)
-    second = play(runner, cases[: len(first)])
-    banked = earn(cases, first, second, max(batches, default=-1) + 1, source)
-    for run in (first, second):
-        # Invariants are checked on these very cases, so they must hold in them.
-        for case, played in zip(cases, run, strict=False):
-            collector.sample(case, played.replies, always=True)
-    learner = Learner()
-    collector.teach(learner, sieve_for(runner, sent_text(cases)))
-    watched = {invariant.unit for invariant in previous.invariants} | covered
-    units = {step.unit for each in banked for step in each.case.steps} - watched
-    learned = tuple(each for each in learner.invariants(source) if each.unit in units)
-    return replace(
-        previous,
-        cases=previous.cases + banked,
-        invariants=previous.invariants + learned,
-        login=runner.login,
-    )
 
 
 def earn(

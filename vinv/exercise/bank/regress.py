@@ -34,6 +34,7 @@ from vinv.messages.report import IdentityReport
 
 REPLAYS = 5  # a difference must show in all of them; a latency, in their median
 MAX_DETAILS = 3
+_LEFT_OUT = "there was no time to bank it; `vinv run` adds more each time"
 
 Place = tuple[int, int]  # a case in its batch, and a step in it
 
@@ -88,7 +89,8 @@ class _Tally:
             for each in self.bank.invariants
             if each not in self.broken
         )
-        accepted = Bank(tuple(self.accepted), kept, self.runner.login)
+        accepted = Bank(tuple(self.accepted), kept, self.runner.login, self.bank.left_out)
+        self.skipped += [Skipped(unit, _LEFT_OUT) for unit in self.bank.left_out]
         diffs = sorted(self.diffs.values(), key=lambda diff: (diff.direction, diff.kind, diff.unit))
         return Regression(tuple(diffs), self.unchanged, tuple(self.skipped), identities, accepted)
 

@@ -169,12 +169,12 @@ class _Search:
             return False
         entrances = tuple(trial.entrances)
         recipe = replace(recipe, entrances=entrances, stays_signed_in=trial.stays_signed_in)
-        recipe = self._with_own_id(recipe, visitor)
+        if names_of_its_id := trial.account_params():
+            self._courier.plan = replace(self._courier.plan, account_params=names_of_its_id)
+        else:
+            recipe = self._with_own_id(recipe, visitor)
         self._adopt(recipe)
         self._keeper.visitors[recipe.identity] = visitor
-        plan = self._courier.plan
-        if not plan.account_params:
-            self._courier.plan = replace(plan, account_params=trial.account_params())
         self._find_csrf_page(recipe, visitor)
         return True
 

@@ -27,7 +27,7 @@ class Visitor:
     account: Account
     session: Session
     checked_at: float = 0.0
-    changes_seen: tuple[int, int] = (0, 0)  # the runner's counts of writes, when last checked
+    changes_seen: int = 0  # the runner's count of writes to accounts, when last checked
 
 
 class Keeper:

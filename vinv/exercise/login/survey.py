@@ -246,7 +246,7 @@ def _last_word(path: str) -> str:
 def _logs_in(operation: Operation) -> bool:
     if words.NOT_A_WAY_IN.search(operation.path):
         return False
-    if words.LOGIN.search(_last_word(operation.path)):
+    if words.LOGIN.search(_last_word(_ADDS.sub("", operation.path))):
         return True
     return (
         bool(words.LOGIN.search(operation.path)) and Door.from_operation(operation).passwords == 1
@@ -263,7 +263,7 @@ def _signs_up(operation: Operation) -> bool:
         return one and textual and bool(words.ACCOUNTS.fullmatch(last))
     if operation.parameters:
         return False
-    if words.SIGN_UP.search(last):
+    if words.SIGN_UP.search(last) or words.ADDS_AN_ACCOUNT.search(path):
         return True
     door = Door.from_operation(operation)
     if words.LOGIN.search(path) and not words.ACCOUNTS.fullmatch(last):

@@ -4,7 +4,8 @@ import re
 
 
 def _any_of(words: str) -> re.Pattern[str]:
-    return re.compile(f"(?<![a-z])(?:{words})(?![a-z])", re.I)
+    """Matches whole words, in snake_case and camelCase too."""
+    return re.compile(f"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:{words})(?![a-z])")
 
 
 LOGIN_PAGE = _any_of(r"log[-_]?[io]n|sign[-_]?in|authenticate")
@@ -12,6 +13,10 @@ LOGIN = _any_of(
     r"log[-_]?[io]n|sign[-_]?in|authenticate|auth|tokens?|authtoken|sessions?|jwt|obtain"
 )
 SIGN_UP = _any_of(r"sign[-_]?up|register|registration|enrol+|join")
+ADDS_AN_ACCOUNT = re.compile(
+    r"(?:(?:user|account)s?[/_-]?(?:create|add|new)|(?:create|add|new)[_-]?(?:user|account))/?$",
+    re.I,
+)
 LOGOUT = _any_of(r"log[-_]?o(?:ut|ff)|sign[-_]?out|exit|revoke|blacklist")
 NOT_A_WAY_IN = _any_of(
     r"log[-_]?o(?:ut|ff)|sign[-_]?out|revoke|blacklist|refresh|verify|reset|recover\w*|forgot\w*"

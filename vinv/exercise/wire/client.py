@@ -1,6 +1,7 @@
 """Sends one request at a time and says how it ended. Never follows a redirect."""
 
 import contextlib
+import functools
 import secrets
 import selectors
 import socket
@@ -25,6 +26,7 @@ _AFTER_A_FAULT_S = 1.0  # some servers then neither answer nor close
 _BRIEF_WAIT_S = 0.05
 _SILENT_REQUESTS = 3  # with no feedback at all by then, the probe does not know this framework
 _REFUSED_BY_THE_SERVER = frozenset({400, 413, 414, 431, 501, 505})
+_tls_context = functools.cache(ssl.create_default_context)
 
 
 class Client:
@@ -190,12 +192,8 @@ class Client:
 
     def _connect(self, timeout: float) -> socket.socket:
         connection = self._dialer.connect(timeout)
-        if connection.family != socket.AF_UNIX:
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if self._access.tls:
-            connection.settimeout(timeout)
-            context = ssl.create_default_context()
-            connection = context.wrap_socket(connection, server_hostname=self._access.host)
+            connection = _tls_context().wrap_socket(connection, server_hostname=self._access.host)
         connection.setblocking(False)
         self._selector.register(connection, selectors.EVENT_READ)
         self._connection = connection
