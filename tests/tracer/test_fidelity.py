@@ -91,13 +91,17 @@ def test_finalizers_may_run_in_the_middle_of_setting_a_context_variable(
                 self.me = self
             def __del__(self):
                 litter.append(fill())
-        litter = []
+        litter, padding = [], []
         def fill():
-            return [bytes(size) for size in range(0, 160, 8)]
+            return [b"x" * size for size in range(2, 160, 4)]
         for number in range(500):
-            gc.set_threshold(1 + number % 23, 1, 1000)
+            gc.collect(0)
             Cycle()
+            padding.append([[] for _ in range(100)])
+            gc.set_threshold(gc.get_count()[0] + number % 7)
             variable.set(number)
+            fill()
+            gc.set_threshold(700)
             assert variable.get() == number
         gc.collect()
     """)

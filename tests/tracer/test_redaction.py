@@ -54,6 +54,7 @@ def test_no_secret_reaches_the_disk(run_everywhere, tmp_path, monkeypatch):
     "text",
     [
         "password=canary&x=1",
+        "deploy --token=canary",
         '{"apiKey": "a \\" canary"}',
         "Authorization: Bearer canary",
         "[('x-auth-token', 'canary')]",

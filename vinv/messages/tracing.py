@@ -6,9 +6,7 @@ Ids of files, symbols and types are the same in every process that runs the same
 
 from typing import Literal
 
-import msgspec
-
-from vinv.messages.base import Record
+from vinv.messages.base import Message, Record
 from vinv.messages.feedback import Frame
 from vinv.messages.finding import Finding
 
@@ -55,8 +53,8 @@ class Failure(Record):
     raised_in: str = ""  # the innermost module, the user's or not
 
 
-class SpoolEvent(msgspec.Struct, frozen=True, array_like=True, tag=True):
-    pass
+class SpoolEvent(Message, array_like=True):
+    """Written as a JSON array: the class's name, then its fields."""
 
 
 class SourceFile(SpoolEvent):

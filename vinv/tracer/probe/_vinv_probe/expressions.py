@@ -76,14 +76,16 @@ class Expressions:
         # Judged before the children are wrapped, which hides their names.
         secret = self._feedback and any(map(nodes.is_secret, _operands(node)))
         kept = _reads_secret(node) and node is not self._callee
-        if kind is ast.Call:
+        if isinstance(node, ast.Call):
             self._callee = node.func
         self._children(node)
         if isinstance(node, ast.Yield | ast.YieldFrom):
             return self._yield(node)
         if self._feedback:
             self._observe(node, secret)
-        return call(OBSERVER, "keep", [node], span_of(node)) if kept else node
+        if kept and isinstance(node, ast.expr):
+            return call(OBSERVER, "keep", [node], span_of(node))
+        return node
 
     def _yield(self, node: ast.Yield | ast.YieldFrom) -> ast.expr:
         if self._site is None:

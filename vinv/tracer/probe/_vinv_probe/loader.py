@@ -27,7 +27,7 @@ def install() -> None:
                 return code
         return plain_code(self, fullname)
 
-    SourceFileLoader.get_code = imports.as_import_machinery(get_code)  # type: ignore[method-assign]
+    SourceFileLoader.get_code = imports.as_import_machinery(get_code)  # type: ignore[method-assign,assignment]
     imports.when_imported("runpy", _trace_run_path)
 
 

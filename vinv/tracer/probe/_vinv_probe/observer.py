@@ -18,7 +18,7 @@ _MOST_LOOKUPS = 2000
 _MOST_MEMBERS = 64
 _LONGEST_OPERAND = 300
 _UNUSABLE: Any = object()
-_DICT_VIEWS = (type({}.keys()), type({}.values()))
+_DICT_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()))
 
 
 class Observer:
@@ -67,7 +67,7 @@ class Observer:
                     pass
         return value
 
-    def subject(self, site: int, literals: tuple[object, ...], value: T) -> T:
+    def subject(self, site: int, literals: tuple[object, ...], value: Any) -> Any:
         """The subject of a `match` statement, whose patterns hold `literals`."""
         parts: Any = value if type(value) is tuple or type(value) is list else [value]
         if type(value) is dict:

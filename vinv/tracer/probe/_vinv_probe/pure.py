@@ -1,4 +1,4 @@
-"""The Python recorder. `vinv/tracer/native` is the same thing in C, and the same tests hold for both.
+"""The Python recorder. `vinv/tracer/native` is the same in C, under the same tests.
 
 Rewritten code runs each function's body inside `with site.enter(arguments):`, which leaves no
 name in its locals and no frame under it.

@@ -28,9 +28,13 @@ def _choose() -> Any:
 
 
 if TYPE_CHECKING:
-    from . import pure as core
+    from . import pure
+
+    core = pure
+    _Base = pure.Scope
 else:
     core = _choose()
+    _Base = core.Scope
 
 # What running out of stack or memory, or Python's shutting down, does to the probe. Anything else
 # on a busy path was raised by one of the app's signal handlers, and must reach the app.
@@ -42,7 +46,7 @@ _RECENT_SECRETS = 256
 to_json = JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 
 
-class Scope(core.Scope):
+class Scope(_Base):
     feedback = False
     last_error = 0  # the id of the exception last seen, which is not kept alive for it
     errors_written = 0

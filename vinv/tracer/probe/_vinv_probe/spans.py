@@ -78,8 +78,8 @@ _WATCHED: list[tuple[str, str, str, str, Describe]] = [
 
 
 def install() -> None:
-    for module, *how in _WATCHED:
-        when_imported(module, functools.partial(_watch, *how))
+    for watched in _WATCHED:
+        when_imported(watched[0], functools.partial(_watch, *watched[1:]))
     when_imported("sqlite3", _watch_sqlite)
 
 
