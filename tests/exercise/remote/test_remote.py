@@ -140,6 +140,12 @@ def test_what_it_cannot_or_must_not_remove_is_listed():
     ]
 
 
+def test_it_stops_making_what_it_cannot_remove():
+    with live(allow_writes=True) as (_, target, runner, _):
+        outcomes = [runner.step(step("POST /pins", json={})).outcome for _ in range(5)]
+    assert (outcomes.count("answered"), len(target.leftovers)) == (3, 3)
+
+
 @pytest.mark.parametrize(
     "url",
     [

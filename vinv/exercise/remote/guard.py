@@ -1,6 +1,7 @@
 """Decides which requests may reach a live service, and removes what they planted."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Literal
 from urllib.parse import unquote
@@ -23,6 +24,7 @@ _ACTION = re.compile(
     r"|(?:de|re)?activate|disable|enable|toggle|approve|reject|(?:un)?publish|(?:un)?subscribe"
     r"|shutdown|restart|seed|send|trigger|set|log[-_]?out|sign[-_]?out)(?![a-z])"
 )
+MAX_LITTER = 3
 _AN_ACCOUNT = "an account"
 _OVERRIDE = re.compile(r"_method|x-(?:http-)?method(?:-override)?", re.I)
 _NAMES_A_RECORD = re.compile(r"(?:(.*?)_)?(?:id|pk|uuid)s?")
@@ -37,6 +39,7 @@ class WriteGuard:
         self._planted: dict[str, int] = {}  # a record's path, to the number of its write
         self._accounts: dict[int, str | None] = {}  # sign-ups, and where each can be deleted
         self._closing = ""  # the one such path that may be deleted now
+        self._litter: Counter[str] = Counter()  # by unit
         self._listings: dict[tuple[str, str], Reply] = {}
 
     def send(
@@ -64,7 +67,9 @@ class WriteGuard:
             self._listings[step.identity, path] = read(path)
         write = self._note(Write(len(self.writes), step.method, path, step.identity))
         reply = send()
-        self._note(self._outcome(write, reply, creates, purpose))
+        write = self._note(self._outcome(write, reply, creates, purpose))
+        lasting = write.record and self.catalog.match("DELETE", write.record) is None
+        self._litter[step.unit] += bool(write.state == "left" or lasting)
         return reply
 
     def name_account(self, identity: str, username: str, reply: Reply) -> None:
@@ -133,6 +138,8 @@ class WriteGuard:
             return "it may write, and --allow-writes was not given"
         if purpose == "sign-up" or (step.method == "DELETE" and path == self._closing):
             return None
+        if self._litter[step.unit] >= MAX_LITTER:
+            return "what it makes cannot be removed, and it has made enough"
         if (found := self.catalog.match(step.method, path)) is None or "?" in path:
             return "its route is unknown, so what it would change is too"
         operation = found[0]
@@ -176,6 +183,8 @@ class WriteGuard:
             if write.method == "DELETE" and reply.normal and write.path in self._planted:
                 self._note(replace(self.writes[self._planted[write.path]], state="removed"))
                 del self._planted[write.path]
+            if write.method == "POST" and reply.status == 201:
+                return replace(write, state="left", detail="it may have gone with its parent")
             return replace(write, state="applied")
         if not reply.normal:
             ending = f"answered {reply.status}" if reply.status else "got no answer"
