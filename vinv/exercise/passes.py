@@ -14,7 +14,7 @@ from vinv.exercise.explore.explorer import Explorer
 from vinv.exercise.explore.journal import case_of
 from vinv.exercise.explore.session import Session
 from vinv.exercise.explore.sightings import Sighting, Sightings
-from vinv.exercise.explore.unit import Unit
+from vinv.exercise.explore.unit import Unit, reported
 from vinv.exercise.heartbeat import Heartbeat
 from vinv.exercise.judge.bench import CHEAP_RESET_S
 from vinv.exercise.login.discover import log_in
@@ -25,7 +25,6 @@ from vinv.exercise.scorecard import (
     IGNORED,
     QUARANTINED,
     limits_met,
-    reported,
     unchecked_work,
     unit_reports,
 )
@@ -49,9 +48,10 @@ __all__ = ["plan_pass", "run_pass"]
 _LEAST_EXPLORING = 0.45
 _MOST_CONFIRMING = 0.35
 _BANKING = 0.1
-_GRACE = 0.25  # confirming may run over by this much, rather than leave a finding unconfirmed
+_GRACE = 0.15  # confirming may run over by this much, rather than leave a finding unconfirmed
 _LEAST_GRACE_S = 5.0
 _CHECKPOINT_INTERVAL_S = 1.0
+_FEW_UNITS = 100  # up to here, a checkpoint is cheap enough to precede each unit's first request
 
 
 def run_pass(target: Target, order: PassOrder, emit: Callable[[PassEvent], None]) -> PassResult:
@@ -112,6 +112,7 @@ class _Pass:
         started = monotonic()
         login = log_in(self._runner, without_ignored(self._catalog, order.ignore))
         self._bench.login_s = (monotonic() - started) / 3 * (len(self._runner.identities) > 1)
+        self._credit_login()
         self._recheck_known()
         self._enter("exploring")
         self._exploring_from = monotonic()
@@ -141,6 +142,13 @@ class _Pass:
             bank,
         )
 
+    def _credit_login(self) -> None:
+        """The requests that let an identity in have succeeded, whatever exploring makes of them."""
+        for recipe in self._runner.login.recipes:
+            for step in (recipe.sign_up, *(entrance.step for entrance in recipe.entrances)):
+                if step and (unit := self._session.units.get(step.unit)):
+                    unit.entered = unit.succeeded = True
+
     def _enter(self, phase: str) -> None:
         self._status.phase = phase
         self._heart.pulse(now=True)
@@ -152,7 +160,8 @@ class _Pass:
 
     def _take_turn(self, unit: Unit) -> None:
         self._set_deadline()
-        if not unit.calls or monotonic() - self._checkpoint_at > _CHECKPOINT_INTERVAL_S:
+        is_due = monotonic() - self._checkpoint_at > _CHECKPOINT_INTERVAL_S
+        if is_due or (not unit.calls and len(self._session.units) <= _FEW_UNITS):
             self._checkpoint_at = monotonic()
             units = self._session.units.values()
             cursor = Cursor(

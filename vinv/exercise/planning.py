@@ -5,7 +5,6 @@ import random
 
 from vinv.exercise.catalog import Operation
 from vinv.exercise.catalog.shape import Shape
-from vinv.exercise.explore.drafting import shape_at
 from vinv.exercise.explore.sweeping import declared_addresses
 from vinv.exercise.inputs.draft import Address, name_of
 from vinv.exercise.inputs.values import valid_value
@@ -42,11 +41,11 @@ def plan_pass(target: Target, order: PassOrder) -> PassPlan:
 
 
 def _input(operation: Operation, address: Address, rng: random.Random) -> PlannedInput:
-    shape: Shape = shape_at(operation, address)
+    shape: Shape = operation.shape_at(address)
     return PlannedInput(
         str(address[0]),
         ".".join("*" if isinstance(key, int) else key for key in address[1:]),
         shape.format or shape.kind,
-        address[-1] in shape_at(operation, address[:-1]).required,
+        address[-1] in operation.shape_at(address[:-1]).required,
         json.dumps(valid_value(shape, name_of(address), rng))[:_MAX_EXAMPLE_CHARACTERS],
     )

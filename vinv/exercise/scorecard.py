@@ -2,23 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-from vinv.exercise.explore.unit import Unit
+from vinv.exercise.explore.unit import Unit, reported
 from vinv.messages.report import UnitReport
 
 IGNORED = "it is ignored in the settings"
 QUARANTINED = "vinv's exerciser crashed on it three times"
 _OUT_OF_TIME = "the budget ran out before its turn"
 _NAMED = 3
-
-
-def reported(units: Iterable[Unit]) -> list[Unit]:
-    """Guesses at a method count only once they have turned out right."""
-    return [
-        unit
-        for unit in units
-        if not unit.absent
-        and not (unit.operation.method_guessed and unit.operation.writes and not unit.entered)
-    ]
 
 
 def unit_reports(

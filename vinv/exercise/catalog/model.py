@@ -1,6 +1,7 @@
 """The operations of one service, from every source that describes them."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -16,6 +17,7 @@ MAX_OPERATIONS = 5000
 MAX_LEARNED_KEYS = 80  # per object; a handler that asks for every key it is sent must not grow it
 
 _BODY_ENCODINGS: dict[Location, Encoding] = {"json": "json", "form": "form", "file": "multipart"}
+_UNKNOWN = Shape()
 
 
 def _empty_object() -> Shape:
@@ -63,6 +65,12 @@ class Operation:
     def writes(self) -> bool:
         return self.method not in READING_METHODS
 
+    @property
+    def names_one(self) -> bool:
+        """Whether it is about the resource that its last parameter names, not a collection in it."""
+        last = self.path.rstrip("/").rpartition("/")[2]
+        return bool(self.parameters) and (last.endswith("}") or self.method != "DELETE")
+
     def spans_segments(self, name: str) -> bool:
         """Whether a path parameter may hold slashes."""
         return self.path_shape.properties[name].format == "path"
@@ -82,6 +90,22 @@ class Operation:
     def match(self, url_path: str) -> dict[str, str] | None:
         found = self._pattern.fullmatch(url_path)
         return found and dict(zip(self.parameters, map(unquote, found.groups()), strict=True))
+
+    def shape_at(self, address: Sequence[str | int]) -> Shape:
+        """An address begins with path, query, headers or body. What is unknown has no kind."""
+        parts = {"path": self.path_shape, "query": self.query, "headers": self.headers}
+        shape = parts.get(str(address[0]), self.body)
+        for key in address[1:]:
+            choices = [shape, *shape.options]
+            if isinstance(key, str):
+                named = (choice.properties[key] for choice in choices if key in choice.properties)
+                shape = next(named, None) or shape.items or _UNKNOWN
+            else:
+                shape = next((choice.items for choice in choices if choice.items), _UNKNOWN)
+        return shape
+
+    def knows(self, address: Sequence[str | int]) -> bool:
+        return not address or self.shape_at(address) is not _UNKNOWN
 
     def accept(self, encoding: Encoding) -> bool:
         """Note that the body may come in `encoding`. True if that is news."""

@@ -1,5 +1,6 @@
 """Finds the shortest case that shows a sighted defect in a reset world."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from time import monotonic
@@ -86,7 +87,7 @@ class Confirmation:
                 # A long history is of no use to anyone, so it may take the time for searching too.
                 self._until = until if len(entries) > 12 else shrink_until
                 return (case, "confirmed") if self._is_hang else self._shrink(case, is_cheap)
-        return first, "flaky"
+        return first, "flaky" if monotonic() < until else "unconfirmed"
 
     def _shrink(self, case: Case, values_too: bool) -> tuple[Case, Repeats]:
         case = fewer_steps(case, self._fails_afresh)
@@ -100,7 +101,7 @@ class Confirmation:
 
     def _steadiness(self, case: Case) -> Repeats:
         """One failure may be luck. Where it costs little, the case must keep failing."""
-        bench = self._bench
+        bench, self._until = self._bench, math.inf
         if bench.restart_s >= CHEAP_RESET_S and not bench.clean:
             return "confirmed"
         only_reads = bench.clean
@@ -138,7 +139,7 @@ class Confirmation:
         if afresh:
             self._bench.start_afresh()
         origin = self._sighting.finding.id
-        trial = self._bench.run(case, self._timeout, origin)
+        trial = self._bench.run(case, self._timeout, origin, self._until)
         if self._bench.runner.lost or (trial.replies and trial.replies[-1].outcome == "timeout"):
             self._bench.reset()
         if (number := trial.step_of(origin)) is not None:

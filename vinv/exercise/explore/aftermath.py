@@ -109,7 +109,7 @@ class Aftermath:
         session = self._session
         deleters: dict[str, Seed] = {}
         for unit in session.units.values():
-            if unit.active and unit.base and deletes(unit.operation) and unit.operation.parameters:
+            if unit.active and unit.base and deletes(unit.operation) and unit.operation.names_one:
                 target = unit.base.draft.get(("path", unit.operation.parameters[-1]))
                 if isinstance(target, Want):
                     deleters.setdefault(target.noun, unit.base)
@@ -143,6 +143,15 @@ class Aftermath:
                     seed.unit.chronic |= self._still_fails(seed)
         session.ailing.clear()
         return bool(ailing)
+
+    def undo_vandalism(self) -> bool:
+        """Call when a plain request has begun to be refused. True if a reset should mend it."""
+        vandal = self._session.vandal
+        if vandal is None or not self._can_reset():
+            return False
+        vandal.destructive = True
+        self.reset()
+        return True
 
     def _still_fails(self, seed: Seed) -> bool:
         if seed.unit.chronic or not seed.unit.active or seed.setup:

@@ -31,7 +31,8 @@ from vinv.exercise.inputs.operands import (
 )
 from vinv.messages.feedback import Comparison
 
-_AT_ONCE, _MAX_PER_SEED = 12, 120  # the rest wait for a later tier
+_MAX_PER_SEED = 120
+_PATIENCE = 10  # substitutions that reach nothing new; the rest then wait for a later tier
 _MAX_MEASURED_FIELDS = 12
 _MAX_OPERANDS_PER_FIELD = 64
 _SECANT_ROUNDS = 4
@@ -65,10 +66,11 @@ class Comparer:
                 for value in values:
                     yield (comparison.site, address, value), self._substitute(seed, address, value)
         for address, key in found.for_keys(comparison):
-            if address[-1] in self._session.trial_keys:
+            knows = seed.unit.operation.knows
+            is_on_trial = any(cause.address == address for cause in seed.draft.causes)
+            if is_on_trial and not knows(address) and not knows((*address[:-1], key)):
                 moved = seed.draft.put(address, MISSING)
                 renamed = moved.put((*address[:-1], key), seed.draft.get(address), COMPARED)
-                self._session.trial_keys.add(key)
                 yield (comparison.site, address[:-1], key), renamed
 
     def _substitute(self, seed: Seed, address: Address, value: Tree) -> Draft:
@@ -92,13 +94,16 @@ class Comparer:
             for key, draft in self._variations(seed)
             if (self._is_untried(seed.unit.id, key) or again) and self._is_untried(id(seed), key)
         )
-        yield from self._send(stage, islice(untried, _AT_ONCE))
-        seed.unit.plan(3 if again else 2, self._send(stage, islice(untried, _MAX_PER_SEED)))
+        drafts = islice(untried, _MAX_PER_SEED)
+        yield from self._send(stage, drafts, _PATIENCE)
+        seed.unit.plan(3 if again else 2, self._send(stage, drafts, _MAX_PER_SEED))
 
     @staticmethod
-    def _send(stage: Stage, drafts: Iterator[Draft]) -> Task:
-        for draft in drafts:
-            stage.attempt(draft)
+    def _send(stage: Stage, drafts: Iterator[Draft], patience: int) -> Task:
+        fruitless = 0
+        while fruitless < patience and (draft := next(drafts, None)):
+            sent = stage.attempt(draft)
+            fruitless = 0 if sent and sent.seed and sent.seed.first_anywhere else fruitless + 1
             yield
 
     def _discover_paths(self, seed: Seed) -> None:

@@ -40,6 +40,7 @@ class Corpus:
             parts_of(sent.entry.step.inputs),
             reply.feedback.comparisons if reply.feedback else (),
             len(features),
+            is_new_path=not features <= unit.features,
             first_anywhere=not features <= self._features,
         )
         self._features |= features

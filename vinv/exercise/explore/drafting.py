@@ -24,7 +24,6 @@ from vinv.messages.case import ADMIN, ANONYMOUS, USER, Encoding
 
 _PEOPLE = {"user", "owner", "author", "assignee", "creator", "member", "customer", "account"}
 _ACCOUNTS = {"user", "account", "profile"}
-_ANY = Shape()
 
 
 def is_door(operation: Operation) -> bool:
@@ -34,7 +33,11 @@ def is_door(operation: Operation) -> bool:
 
 def identities(session: Session, operation: Operation) -> list[str]:
     """The likeliest to be let in first."""
-    order = (ANONYMOUS, USER, ADMIN) if is_door(operation) else (USER, ADMIN, ANONYMOUS)
+    members = [operation.body, *operation.body.properties.values()]
+    signs_up = operation.method == "POST" and not operation.parameters
+    signs_up &= any("password" in shape.properties for shape in members)
+    is_open = is_door(operation) or signs_up
+    order = (ANONYMOUS, USER, ADMIN) if is_open else (USER, ADMIN, ANONYMOUS)
     return [name for name in order if name in session.bench.runner.identities]
 
 
@@ -48,19 +51,6 @@ def encodings(operation: Operation) -> list[Encoding]:
         known = ["multipart", *known]
     usual: list[Encoding] = ["none"] if operation.method == "DELETE" else ["json", "form"]
     return list(dict.fromkeys((*known, *usual)))
-
-
-def shape_at(operation: Operation, address: Address) -> Shape:
-    parts = {"path": operation.path_shape, "query": operation.query, "headers": operation.headers}
-    shape = parts.get(str(address[0]), operation.body)
-    for key in address[1:]:
-        choices = [shape, *shape.options]
-        if isinstance(key, str):
-            named = (choice.properties[key] for choice in choices if key in choice.properties)
-            shape = next(named, None) or shape.items or _ANY
-        else:
-            shape = next((choice.items for choice in choices if choice.items), _ANY)
-    return shape
 
 
 class Drafter:
@@ -77,7 +67,7 @@ class Drafter:
         return known if isinstance(known, Want | Own) else MISSING
 
     def value_at(self, address: Address, *, varied: bool = False) -> Tree:
-        shape = shape_at(self._operation, address)
+        shape = self._operation.shape_at(address)
         return self.maker(varied=varied).make(shape, name_of(address))
 
     def draft(

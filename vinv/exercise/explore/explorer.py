@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Callable, Collection, Iterable
+from itertools import islice
 from time import monotonic
 
 from vinv.exercise.bank.written import WrittenCase
@@ -14,19 +15,22 @@ from vinv.exercise.explore.session import OutOfTime, Session
 from vinv.exercise.explore.solving import Solver
 from vinv.exercise.explore.strategies import Strategies
 from vinv.exercise.explore.sweeping import Sweeper
-from vinv.exercise.explore.unit import TIERS, Seed, Task, Unit
+from vinv.exercise.explore.unit import TIERS, Seed, Task, Unit, reported
 from vinv.exercise.inputs.draft import Tree
 from vinv.messages.exploration import Evidence
 from vinv.stats.bandit import Bandit
 
 DEFECT_REWARD, COVERAGE_REWARD = 1.0, 0.25
 _SLICE_S = 0.02
+_REVIEW_S = 0.02  # per unit, between looks at whether new resources would help any
 _QUICK_S = 0.005
+_TURN_S = 0.001  # charged for a turn that sends nothing
+_LAST_CALL = 0.15  # with this share of the time left, operations never yet called go first
 _FIRST_ATTEMPTS, _FIRST_ATTEMPTS_S = 12, 0.25  # what solving gets before other units' turn
 _SAMPLING_SHARE = 0.2  # of the turns, once only later tiers are left
 _MAX_SOLVINGS = 8
 _LEAST_PATIENCE, _PATIENCE_PER_UNIT = 400, 100  # requests that bring nothing, before stopping
-_ARMS_PER_DRAW = 60
+_UNITS_PER_DRAW = 15
 
 
 def _solving_order(unit: Unit) -> tuple[object, ...]:
@@ -64,6 +68,7 @@ class Explorer:
         self._bindings: dict[str, Tree] = {}
         self._solvings: dict[Unit, list[set[Tree]]] = {}
         self._solvers: dict[Unit, Task] = {}
+        self._started = self._reviewed_at = 0.0
         self._known_wants = 0
         self._costs: dict[tuple[str, str], float] = {}
         self._news, self._news_at = 0, 0
@@ -84,7 +89,7 @@ class Explorer:
 
     def explore(self, turn: Callable[[Unit], None], scenarios: Iterable[WrittenCase]) -> None:
         """`turn` is told of each unit before work on it begins, and may move the deadline."""
-        self._turn = turn
+        self._turn, self._started = turn, monotonic()
         for unit in self._session.units.values():
             unit.skipped = self._skip_reason(unit.id)
         try:
@@ -105,8 +110,13 @@ class Explorer:
         waiting = [u for u in self._session.units.values() if u.active and u.tier is not None]
         if not waiting:
             return not self._is_stale() and self._sample()
+        left = self._session.deadline - monotonic()
+        if left < _LAST_CALL * (self._session.deadline - self._started):
+            waiting = [u for u in reported(waiting) if not u.calls] or waiting
         unit = min(waiting, key=lambda unit: unit.urgency)
         tier = unit.tier or 0
+        if tier == 0 and unit.agenda[1] and self._session.rng.random() < 0.4:
+            tier = 1  # new seeds keep the first tier full, and must not starve the sweep
         if tier == TIERS - 1 and self._is_stale(3):
             unit.agenda[tier].clear()
         elif tier < 2 or self._session.rng.random() > _SAMPLING_SHARE or not self._sample():
@@ -120,24 +130,29 @@ class Explorer:
 
     def _work(self, unit: Unit, tier: int) -> None:
         self._turn(unit)
-        tasks, started = unit.agenda[tier], monotonic()
+        tasks, started, cost_s = unit.agenda[tier], monotonic(), self._session.cost_s
         try:
             while tasks and unit.active and monotonic() - started < _SLICE_S:
                 task = tasks.popleft()
                 if _step(task):
                     tasks.append(task)
         finally:
-            unit.spent += monotonic() - started
+            unit.spent += self._session.cost_s - cost_s + _TURN_S
 
     def _take_news(self) -> None:
         session = self._session
         grown, session.grown = list(dict.fromkeys(session.grown)), []
-        if len(session.pool.samples) != self._known_wants:
-            self._known_wants = len(session.pool.samples)
+        is_idle = not any(unit.tier is not None for unit in session.units.values() if unit.active)
+        is_due = is_idle or monotonic() > self._reviewed_at + _REVIEW_S * len(session.units)
+        if is_due and len(session.pool.samples) != self._known_wants:
+            self._known_wants, self._reviewed_at = len(session.pool.samples), monotonic()
             grown = list(session.units.values())
         rotten, session.rotten = session.rotten, []
+        is_mended = bool(rotten) and self._aftermath.undo_vandalism()
         for unit in rotten:
-            self._solve(unit, anyway=True)
+            unit.refusals = 0
+            if not is_mended:
+                self._solve(unit, anyway=True)
         for unit in sorted(grown, key=_solving_order):
             self._solve(unit)
         seeds, session.corpus.new_seeds = session.corpus.new_seeds, []
@@ -162,23 +177,28 @@ class Explorer:
             if unit in self._solvers:
                 self._solvers[unit].close()
             self._solvers[unit] = solver.solve()
-            self._begin(unit, self._solvers[unit])
+            if not unit.calls and self._can_wait(unit, solver):
+                unit.plan(2, self._solvers[unit])
+            else:
+                self._begin(unit, self._solvers[unit])
 
-    def _begin(self, unit: Unit, solving: Task) -> None:
+    def _can_wait(self, unit: Unit, solver: Solver) -> bool:
+        """Long shots, slow twins, and writes that may destroy what the others need."""
         operation = unit.operation
         page = self._session.units.get(f"GET {operation.path}")
         is_guess = operation.method_guessed and operation.writes  # no form was seen to post here
         is_long_shot = operation.method != "POST" or (page is not None and page.latency > _SLICE_S)
-        if (is_guess and is_long_shot) or (unit.twin and unit.twin.latency > _FIRST_ATTEMPTS_S * 4):
-            unit.plan(2, solving)
-            return
+        is_slow = unit.twin is not None and unit.twin.latency > _FIRST_ATTEMPTS_S * 4
+        return (is_guess and is_long_shot) or is_slow or solver.is_risky()
+
+    def _begin(self, unit: Unit, solving: Task) -> None:
         self._turn(unit)
-        started = monotonic()
+        started, cost_s = monotonic(), self._session.cost_s
         for _ in range(_FIRST_ATTEMPTS):
             going = _step(solving)
             if not going or monotonic() - started > _FIRST_ATTEMPTS_S:
                 break
-        unit.spent += monotonic() - started
+        unit.spent += (self._session.cost_s - cost_s) / 4  # every unit has to pay this once
         if going:
             unit.plan(1 if unit.entered else 2, solving)
         self._session.binder.usual_s = self._usual_latency()
@@ -207,12 +227,12 @@ class Explorer:
     def _sample(self) -> bool:
         """One round of Thompson sampling. False if there is no arm to pull."""
         session = self._session
-        units = [unit for unit in session.units.values() if unit.active and unit.seeds]
-        if len(units) > _ARMS_PER_DRAW // 4:
-            units = session.rng.sample(units, _ARMS_PER_DRAW // 4)
+        units = [unit for unit in session.units.values() if not unit.destructive]
+        session.rng.shuffle(units)
+        units = list(islice(filter(self._strategies.available, units), _UNITS_PER_DRAW))
         arms = [(unit.id, name) for unit in units for name in self._strategies.available(unit)]
         if not arms:
-            return any(map(self._strategies.available, session.units.values()))
+            return False
         arm = self._bandit.choose(arms, lambda arm: self._costs.get(arm, 0.0) + _SLICE_S)
         unit = session.units[arm[0]]
         self._turn(unit)

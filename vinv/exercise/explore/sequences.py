@@ -62,7 +62,12 @@ class Sequencer:
         families = {_family(unit) for unit in units if not unit.operation.parameters}
         found = []
         for unit in self._session.units.values():
-            if unit.active and unit.entered and (seeds := _plain_seeds(unit)):
+            if (
+                unit.active
+                and unit.entered
+                and not unit.destructive
+                and (seeds := _plain_seeds(unit))
+            ):
                 shares_ids = any(seed.nouns & scene.focus.keys() for seed in seeds)
                 if shares_ids or (not unit.operation.parameters and _family(unit) in families):
                     found.append(seeds)
@@ -97,7 +102,7 @@ class Sequencer:
         session, rng = self._session, self._session.rng
         scene = self._play((*seed.setup, Move(seed.unit, seed.draft)))
         visited, epoch = [seed.unit], session.epoch
-        strangers = [u for u in session.units.values() if u.active and u.base]
+        strangers = [u for u in session.units.values() if u.active and u.base and not u.destructive]
         others = session.bench.runner.identities
         neighbours = self._neighbours(scene, visited)
         for _ in range(rng.randint(3, _MAX_WALK)):

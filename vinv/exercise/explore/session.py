@@ -30,6 +30,7 @@ from vinv.exercise.judge.rules import explain_refusal, is_entered
 from vinv.exercise.wire import Reply
 from vinv.messages.case import Step
 
+_OVERHEAD_S = 0.02
 _ROTTEN_AFTER = 3  # refusals running
 _READ_CLOSELY = 2  # an operation's first answers are read for links even if they reach nothing new
 _LONGEST_PAUSE_S, _LARGEST_SIZE = 0.1, 1000  # asked of a field, once it is known to be one
@@ -56,7 +57,9 @@ class Session:
         self.ailing: list[Seed] = []  # they used to succeed, and have begun to fail
         self.rotten: list[Unit] = []  # their plain request has begun to be refused
         self.proven: dict[str, Tree] = {}  # by field name, what some operation's body accepted
-        self.trial_keys: set[str] = set()  # sent unasked, to see what the code does with keys
+        self.vandal: Unit | None = None  # the latest to delete what this pass did not make
+        self.cost_s = 0.0  # of the requests so far, without delays that were not their doing
+        self._last_writer: Unit | None = None
         self.units: dict[str, Unit] = {}
         self._reader = Reader(bench.access, catalog, self.learner, self.pool)
         self._journal: list[Entry] = []
@@ -79,6 +82,8 @@ class Session:
 
     def reset(self) -> None:
         self.bench.reset()
+        self.cost_s += self.bench.restart_s
+        self.vandal = self._last_writer = None
         self._journal = []  # sightings hold on to the old one
         self.epoch += 1
         self.pool.forget()
@@ -114,7 +119,9 @@ class Session:
         self._journal.append(entry)
         scene.entries.append(entry)
         earlier = _SAME_VISIT if len(scene.entries) > 1 else ()
+        started = monotonic()
         sent = Sent(entry, self.bench.step(step, earlier, unit.timeout))
+        self._charge(unit, draft, sent.reply, monotonic() - started)
         self._tally(unit, draft, sent)
         sent.failed = self.sightings.consider(unit, sent.reply, scene, self._journal)
         entry.changed = operation.writes and (sent.accepted or sent.failed)
@@ -123,6 +130,17 @@ class Session:
         self._watch_base(unit, draft, scene, sent)
         self._recover(unit, draft, sent)
         return sent
+
+    def _charge(self, unit: Unit, draft: Draft, reply: Reply, elapsed: float) -> None:
+        """Time lost to logging in again belongs to the write that made it necessary."""
+        own = min(elapsed, reply.seconds + _OVERHEAD_S)
+        if unit.latencies and not (draft.is_hostile or unit.operation.writes):
+            own = min(own, _OVERHEAD_S + 3 * min(unit.latencies))
+        self.cost_s += own
+        if self._last_writer and elapsed - own > 10 * _OVERHEAD_S:
+            self._last_writer.spent += elapsed - own
+        if unit.operation.writes and reply.normal:
+            self._last_writer = unit
 
     def _tally(self, unit: Unit, draft: Draft, sent: Sent) -> None:
         reply, operation = sent.reply, unit.operation
@@ -146,7 +164,7 @@ class Session:
     def _learn(self, unit: Unit, draft: Draft, scene: Scene, sent: Sent) -> None:
         reply, operation = sent.reply, unit.operation
         if reply.feedback and reply.feedback.asked and is_entered(operation, reply):
-            on_trial = self.trial_keys.intersection(name_of(c.address) for c in draft.causes)
+            on_trial = {name_of(c.address) for c in draft.causes if not operation.knows(c.address)}
             self.learner.read_feedback(operation, reply.feedback, on_trial)
         keep = operation in self.learner.grown or (scene.closely and not scene.after)
         self.corpus.consider(unit, draft, scene, sent, keep=keep)
@@ -202,22 +220,33 @@ class Session:
         scene.moves.append(Move(unit, draft))
         if targets and (draft.is_hostile or not sent.made):
             self.pool.withdraw(targets[-1])
-        if targets and sent.accepted and deletes(unit.operation):
-            targets[-1].alive = False
+        if sent.accepted and deletes(unit.operation):
+            for thing in targets[-1:] if unit.operation.names_one else ():
+                thing.alive = False
+            if not (targets and targets[-1].made_by):
+                self.vandal = unit
 
     def _watch_base(self, unit: Unit, draft: Draft, scene: Scene, sent: Sent) -> None:
         base = unit.base
-        if base is None or base.draft is not draft:
+        if base is None or draft.identity != base.draft.identity:
             return
-        if sent.failed:
+        is_base = draft is base.draft
+        if is_base and sent.failed:
             self.ailing.append(base)
         elif sent.seed is base and isinstance(body := draft.get(("body",)), dict):
             self.proven |= {k: v for k, v in body.items() if not isinstance(v, Fresh)}
+        # Other fields seldom decide whether a resource exists, or who may see it.
+        is_lost = sent.reply.denied or sent.reply.status == 404
+        is_lost &= bool(sent.targets) and draft.parts["path"] is base.draft.parts["path"]
         if sent.accepted:
             unit.refusals = 0
-        elif len(scene.moves) == len(base.setup) and not sent.failed:
+        elif (is_base or is_lost) and len(scene.moves) == len(base.setup) and not sent.failed:
             unit.refusals += 1
-            if unit.refusals == _ROTTEN_AFTER:
+            if (
+                unit.refusals >= _ROTTEN_AFTER
+                and (is_base or self.vandal)
+                and unit not in self.rotten
+            ):
                 self.rotten.append(unit)
 
     def _recover(self, unit: Unit, draft: Draft, sent: Sent) -> None:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import product
 
 from vinv.exercise.catalog.model import outline
-from vinv.exercise.explore.drafting import Drafter, encodings, identities, is_door, shape_at
-from vinv.exercise.explore.nouns import KEYS, split_name
+from vinv.exercise.explore.drafting import Drafter, encodings, identities, is_door
+from vinv.exercise.explore.nouns import KEYS, deletes, split_name
 from vinv.exercise.explore.scene import Scene, Sent
 from vinv.exercise.explore.session import Session
 from vinv.exercise.explore.stage import Stage
@@ -67,6 +67,15 @@ class Solver:
             used |= {repr(known), repr(linked), len(self._operation.body.properties)}
         return used
 
+    def is_risky(self) -> bool:
+        """Whether it would delete what cannot be made again, or change the sender's account."""
+        operation = self._operation
+        target = next(reversed(self._paths[0].values()), None)
+        if self._session.binder.can_make(target):
+            return False
+        is_own = isinstance(target, Own) and operation.path.rstrip("/").endswith("}")
+        return deletes(operation) or (operation.writes and is_own)
+
     def could_improve(self, wants: set[Tree]) -> bool:
         """A request that works with a guessed id works better with one that can be made."""
         base = self._unit.base
@@ -111,7 +120,7 @@ class Solver:
                 unit.base = unit.base or slow_base
             if unit.base is not slow_base:
                 unit.seeds[:] = [seed for seed in unit.seeds if seed is not slow_base]
-                unit.spent -= slow.reply.seconds
+                self._session.cost_s -= slow.reply.seconds
 
     def _looks_same(self, draft: Draft) -> bool:
         now = self._draft()
@@ -128,7 +137,7 @@ class Solver:
             self._paths[0], self._encoding(), self._identities[0], body=body, query=query
         )
         for address, value in self._fixes.items():
-            shape = shape_at(self._operation, address)
+            shape = self._operation.shape_at(address)
             if not (is_branch(value) and (shape.properties or shape.items)):
                 draft = draft.put(address, value)
         return draft
@@ -307,7 +316,7 @@ class Solver:
         return False
 
     def _alternatives(self, address: Address, *, blamed: bool = False) -> Iterator[Tree]:
-        shape = shape_at(self._operation, address)
+        shape = self._operation.shape_at(address)
         if (proven := self._session.proven.get(name_of(address), MISSING)) is not MISSING:
             yield [proven] if shape.kind == "array" and not isinstance(proven, list) else proven
         yield from shape.enum[:4]
@@ -321,7 +330,7 @@ class Solver:
             yield from wants
         if shape.kind == "array":
             yield from ([want] for want in wants)
-        if address[-1] not in shape_at(self._operation, address[:-1]).required:
+        if address[-1] not in self._operation.shape_at(address[:-1]).required:
             yield MISSING
         if shape.kind in ("integer", "number"):
             yield from (1, 0, 100, 5, 1000)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from vinv.exercise.explore.aftermath import Aftermath
-from vinv.exercise.explore.drafting import Drafter, shape_at
+from vinv.exercise.explore.drafting import Drafter
 from vinv.exercise.explore.sequences import Sequencer
 from vinv.exercise.explore.session import Session
 from vinv.exercise.explore.stage import Stage
@@ -82,7 +82,7 @@ class Strategies:
         operation = seed.unit.operation
         if isinstance(draft.get(address), Want | Own):
             return draft
-        is_optional = address[-1] not in shape_at(operation, address[:-1] or address).required
+        is_optional = address[-1] not in operation.shape_at(address[:-1] or address).required
         if is_optional and len(address) > 1 and self._rng.random() < 0.15:
             return draft.put(address, MISSING)
         value = Drafter(self._session, operation).value_at(address, varied=True)

@@ -8,7 +8,7 @@ from itertools import islice
 from vinv.exercise.catalog import Operation
 from vinv.exercise.catalog.shape import Shape
 from vinv.exercise.explore.aftermath import Aftermath
-from vinv.exercise.explore.drafting import Drafter, is_door, shape_at
+from vinv.exercise.explore.drafting import Drafter, is_door
 from vinv.exercise.explore.nouns import NAMES, noun_of, split_name
 from vinv.exercise.explore.scene import Scene
 from vinv.exercise.explore.session import Session
@@ -59,7 +59,7 @@ def addresses(operation: Operation, draft: Draft) -> list[Address]:
 
 def field_values(session: Session, unit: Unit, draft: Draft, address: Address) -> list[Hostile]:
     """Hostile values for a field, and for an id the other resources that were there already."""
-    values = hostile_values(shape_at(unit.operation, address), draft, address)
+    values = hostile_values(unit.operation.shape_at(address), draft, address)
     current = draft.get(address)
     if session.binder.can_make(current):
         # A small id would hit whatever earlier requests left, which makes for a long case.
@@ -98,7 +98,6 @@ class Sweeper:
         self._retyped: set[Unit] = set()
         self._askers: Counter[Address] = Counter()
         self._resweeps: Counter[Unit] = Counter()
-        session.trial_keys.add(TRIAL_KEY)
 
     def plan(self, seed: Seed, delay: int, *, again: bool) -> None:
         """Plan what this seed makes possible, `delay` tiers later than usual.
@@ -110,6 +109,9 @@ class Sweeper:
             seed, draft, again = unit.base, unit.base.draft, False
         works = seed.accepted and not draft.is_hostile
         everything = addresses(unit.operation, draft)
+        # A key that nobody asked for is worth sweeping only where it made a difference.
+        on_trial = {c.address for c in draft.causes if not unit.operation.knows(c.address)}
+        everything = [a for a in everything if seed.is_new_path or a not in on_trial]
         new = [
             address
             for address in everything
@@ -123,7 +125,8 @@ class Sweeper:
         if len(loose) > 2:
             unit.plan(delay, self._volley(seed, draft, loose))
         for address in sorted(new, key=lambda address: _patience(draft.get(address))):
-            later = delay + (self._askers[address] > _COMMON and not unit.operation.declared)
+            later = delay + (self._askers[address] > _COMMON)
+            later -= address in on_trial and seed.first_anywhere and works and later == 0
             is_id = address[0] == "path" and isinstance(draft.get(address), int | Want)
             later += (address[0] == "headers") - (is_id and works and later == 0)
             unit.plan(later + 1, self._sweep(seed, draft, address, first=True))
@@ -131,6 +134,7 @@ class Sweeper:
         if not {(unit, (), True), (unit, (), works)} & self._swept and not draft.is_hostile:
             self._swept.add((unit, (), works))
             unit.plan(delay + (1 if everything else 2), self._whole_request(seed))
+            unit.plan(delay + (not works), self._try_a_key(seed))
         elif (
             again and not draft.is_hostile and seed.first_anywhere and (draft.causes or seed.setup)
         ):
@@ -197,6 +201,16 @@ class Sweeper:
                 draft = draft.put(address[:length], drafter.value_at(address[:length]), ORDINARY)
         return draft
 
+    def _try_a_key(self, seed: Seed) -> Task:
+        """Code that loops over the keys it is given asks for none, but compares each."""
+        operation, draft = seed.unit.operation, seed.draft
+        part, shape = ("body", operation.body) if operation.writes else ("query", operation.query)
+        is_free = isinstance(draft.get((part,)), dict) and TRIAL_KEY not in shape.properties
+        if seed.reach > 1 and is_free:
+            trial = draft.put((part, TRIAL_KEY), _TRIAL_VALUE, ORDINARY)
+            Stage.of(self._session, seed).attempt(trial)
+            yield
+
     def _whole_request(self, seed: Seed) -> Task:
         unit, draft, stage = seed.unit, seed.draft, Stage.of(self._session, seed)
         if unit.operation.writes and seed.accepted:
@@ -211,13 +225,6 @@ class Sweeper:
     def _other_requests(self, seed: Seed) -> Iterable[Draft]:
         operation, draft = seed.unit.operation, seed.draft
         drafter = Drafter(self._session, operation)
-        if (
-            self._session.bench.access.feedback_socket
-            and TRIAL_KEY not in operation.query.properties
-        ):
-            yield draft.put(("query", TRIAL_KEY), _TRIAL_VALUE, ORDINARY)
-            if isinstance(draft.get(("body",)), dict) and draft.get(("body", TRIAL_KEY)) is MISSING:
-                yield draft.put(("body", TRIAL_KEY), _TRIAL_VALUE, ORDINARY)
         if len(operation.query.properties) > 1:
             yield draft.put(("query",), drafter.maker().make(operation.query, ""))
         if operation.writes and draft.encoding != "none":

@@ -4,7 +4,7 @@ import math
 import operator
 import statistics
 from collections import deque
-from collections.abc import Callable, Generator, Hashable
+from collections.abc import Callable, Generator, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -51,6 +51,7 @@ class Seed:
     sent: dict[str, Tree]  # the draft's parts, with the values that were really sent
     comparisons: tuple[Comparison, ...]
     reach: int  # how far it got, in arms
+    is_new_path: bool  # its unit had not reached this before
     first_anywhere: bool  # no operation had reached this before
 
     @cached_property
@@ -72,6 +73,7 @@ class Unit:
     absent: bool = False  # its method or path was a guess, and a wrong one
     redirects: bool = False  # it answers a good write with a redirect, so a 200 is a refusal
     serves_pages: bool = False
+    destructive: bool = False  # it has destroyed what other operations need, and cannot remake
     last_answer: int = 0  # its hash
     unchanged: int = 0  # how many answers running have been the same
     chronic: bool = False  # its plain request has begun to fail even in a reset world
@@ -121,7 +123,7 @@ class Unit:
     @property
     def urgency(self) -> float:
         """Lower goes first. A unit with much to do gets more time, but not in proportion."""
-        tier = self.tier or 0
+        tier = TIERS - 1 if self.destructive else self.tier or 0
         share = math.sqrt(len(self.agenda[tier]) + 1)
         if self.operation.method_guessed and self.operation.writes and not self.base:
             share /= 4
@@ -155,6 +157,16 @@ class Unit:
     @property
     def struck_out(self) -> bool:
         return self.strikes >= MAX_STRIKES
+
+
+def reported(units: Iterable[Unit]) -> list[Unit]:
+    """Guesses at a method count only once they have turned out right."""
+    return [
+        unit
+        for unit in units
+        if not unit.absent
+        and not (unit.operation.method_guessed and unit.operation.writes and not unit.entered)
+    ]
 
 
 def holds(comparison: Comparison) -> bool | None:

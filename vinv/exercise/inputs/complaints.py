@@ -75,6 +75,8 @@ def _located(node: dict[str, Json], known: dict[str, Address], where: str) -> Ad
         name = node.get("field") or (node.get("name") if "location" in node else None)
         if not isinstance(name, str) or not name:
             return None
+        if name in known:
+            return known[name]
         location = [node.get("location", where), *name.split(".")]
     keys = [key for key in location if isinstance(key, str | int)]
     if not keys or keys[0] in ("path", "cookie"):

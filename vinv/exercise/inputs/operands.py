@@ -16,7 +16,7 @@ from vinv.messages.feedback import Comparison, Operand
 MAX_OPERAND_CHARACTERS = 300
 _MAX_MEMBERS = 48
 _MAX_LENGTH = 5000
-_PATTERN_SAMPLES = 40
+_PATTERN_SAMPLES = 80
 _ORDERINGS = ("<", "<=", ">", ">=")
 _SECRET_NAME = re.compile(r"pass(word|wd|phrase)|secret|api.?key|authorization|signature", re.I)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -62,7 +62,7 @@ def _samples(pattern: str) -> list[str]:
     found = [
         text for n in range(_PATTERN_SAMPLES) if (text := matching(pattern, rng, 2)) is not None
     ]
-    by_start = {text[:4]: text for text in found}
+    by_start = {re.split(r"[\W_]", text)[0][:8] or text[:4]: text for text in found}
     return list(by_start.values())[: 16 if "|" in pattern else 2]
 
 

@@ -1,5 +1,6 @@
 """The runner, with what exploring and confirming both need to know about the world."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from time import monotonic
@@ -15,6 +16,7 @@ from vinv.messages.service import AppExit, ServiceAccess
 
 CHEAP_RESET_S = 0.5
 _MAX_UNREACHABLE = 5
+_SHORT_CASE = 12  # steps; such a case is run to its end
 
 
 @dataclass
@@ -73,8 +75,8 @@ class Bench:
             )
         return reply
 
-    def run(self, case: Case, timeout: float, until: str = "") -> Trial:
-        """Stops early at the origin `until`, and when the app hangs or dies."""
+    def run(self, case: Case, timeout: float, origin: str, deadline: float = math.inf) -> Trial:
+        """Stops early at `origin`, when the app hangs or dies, and past the `deadline`."""
         trial = Trial()
         for index, step in enumerate(case.steps):
             trial.replies.append(reply := self.step(step, trial.replies, timeout))
@@ -82,6 +84,8 @@ class Bench:
             # Whether its numbers asked for a long wait was settled when the case was made.
             if found := self.judge.defect(steps, reply, self.died, usual=steps):
                 trial.defects[index] = found
-            if (found and found.id == until) or self.died or reply.outcome == "timeout":
+            if (found and found.id == origin) or self.died or reply.outcome == "timeout":
+                break
+            if index >= _SHORT_CASE and monotonic() > deadline:
                 break
         return trial
