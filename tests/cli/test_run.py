@@ -1,4 +1,9 @@
 import signal
+import socket
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
 
 import pytest
 
@@ -128,3 +133,25 @@ def test_a_damaged_store_is_named_and_kept(notes, store):
 def test_bad_usage_exits_2_with_one_json_document(notes, arguments):
     code, document = notes.json(*arguments)
     assert code == 2 and document["error"]
+
+
+def test_a_running_service_is_only_read_and_its_password_is_not_stored(notes):
+    with socket.create_server(("127.0.0.1", 0)) as listening:
+        descriptor, port = listening.fileno(), listening.getsockname()[1]
+        command = [sys.executable, "-m", "uvicorn", "notes:service", "--fd", str(descriptor)]
+        server = subprocess.Popen(command, cwd=notes.root, pass_fds=[descriptor])
+    try:
+        url = f"http://me:canary-password@127.0.0.1:{port}"
+        code, report = notes.json("run", "--base-url", url, "--budget", "10")
+    finally:
+        server.kill()
+        server.wait()
+    assert code == 1
+    assert {finding["unit"] for finding in report["findings"]} == {
+        "GET /share",
+        "GET /notes/{note_id}",
+    }
+    with closing(sqlite3.connect(notes.root / "notes.db")) as db:
+        assert db.execute("SELECT count(*) FROM notes").fetchone() == (0,)
+    stored = [path for path in (notes.root / ".vinv").rglob("*") if path.is_file()]
+    assert not [path for path in stored if b"canary-password" in path.read_bytes()]

@@ -54,7 +54,7 @@ async def test_a_worker_answers_asks_refuses_and_outlives_crashes(tmp_path):
         assert await stage.ask("worker", "relay") == "from afar"
         with pytest.raises(Refused, match="no"):
             await stage.ask("worker", "refuse")
-        with pytest.raises(ActorDown, match="exit 1"):
+        with pytest.raises(ActorDown, match="RuntimeError"):
             await stage.ask("worker", "crash")
         second = int(await stage.ask("worker", "pid"))
         os.kill(second, signal.SIGKILL)

@@ -38,6 +38,7 @@ class Reply(msgspec.Struct, frozen=True, tag=True):
 class Pulse(msgspec.Struct, frozen=True, tag=True):
     ready: bool
     stalled_s: float
+    last_words: str = ""  # why it is about to exit
 
 
 Frame = Question | Reply | Pulse
@@ -92,11 +93,8 @@ class Link:
         raise AskTimedOut(f"{to} did not answer within {within_s:g} seconds")
 
     async def send(self, frame: Frame) -> None:
-        data = msgspec.msgpack.encode(frame)
-        if len(data) > MAX_FRAME_BYTES:
-            raise Refused(f"A message of {len(data)} bytes is over the limit, {MAX_FRAME_BYTES}.")
         try:
-            await self._outgoing[0].send(LENGTH.pack(len(data)) + data)
+            await self._outgoing[0].send(pack(frame))
         except _STREAM_ENDED:
             raise ActorDown("the connection closed") from None
 
@@ -120,6 +118,13 @@ class Link:
         if answer := self._awaited.get(reply.id):
             failure = _FAILURES.get(reply.failure or "")
             answer.give(failure(*reply.reasons) if failure else reply.body)
+
+
+def pack(frame: Frame) -> bytes:
+    data = msgspec.msgpack.encode(frame)
+    if len(data) > MAX_FRAME_BYTES:
+        raise Refused(f"A message of {len(data)} bytes is over the limit, {MAX_FRAME_BYTES}.")
+    return LENGTH.pack(len(data)) + data
 
 
 async def _read_frame(reader: BufferedByteReceiveStream) -> Frame | None:

@@ -40,16 +40,16 @@ class InProcess:
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             )
-        killed_because: list[str] = []
+        reasons: list[str] = []
 
         def kill(reason: str) -> None:
-            killed_because.append(reason)
+            reasons.append(reason)
             _kill_group(process)
 
         cell.kill, cell.pid = kill, lambda: process.pid
         cell.pulsed_at, cell.stalled_s = None, 0.0
         try:
-            await self._relay(cell, stream)
+            await self._relay(cell, stream, reasons)
         finally:
             with anyio.CancelScope(shield=True):
                 await stream.aclose()
@@ -58,11 +58,13 @@ class InProcess:
                 _kill_group(process)
                 await process.aclose()
         if process.returncode:
-            raise Crashed(killed_because[0] if killed_because else _describe(process.returncode))
+            raise Crashed(reasons[0] if reasons else _describe(process.returncode))
 
-    async def _relay(self, cell: Cell, stream: UNIXSocketStream) -> None:
+    async def _relay(self, cell: Cell, stream: UNIXSocketStream, reasons: list[str]) -> None:
         def on_pulse(pulse: Pulse) -> None:
             cell.pulsed_at, cell.stalled_s = anyio.current_time(), pulse.stalled_s
+            if pulse.last_words:
+                reasons.append(pulse.last_words)
             if pulse.ready and cell.state == "starting":
                 cell.become("running")
 

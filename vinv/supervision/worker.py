@@ -14,7 +14,7 @@ from anyio.abc import UNIXSocketStream
 
 from vinv.supervision.actor import Actor, Context, Dialect
 from vinv.supervision.errors import ActorDown, first_leaf
-from vinv.supervision.link import Link, Pulse
+from vinv.supervision.link import Link, Pulse, pack
 from vinv.supervision.mailbox import Mailbox
 
 PULSE_S = 1.0
@@ -29,9 +29,14 @@ def work(actor: Actor, dialect: Dialect) -> NoReturn:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     code = 0
     try:
-        anyio.run(_work, actor, dialect, connection)
+        anyio.run(_work, actor, dialect, connection.dup())
     except Exception as error:
-        structlog.get_logger().error("crashed", exc_info=first_leaf(error))
+        cause = first_leaf(error)
+        structlog.get_logger().error("crashed", exc_info=cause)
+        # A refusal is written for people. Any other text may hold anything, and stays in the log.
+        words = str(cause) if isinstance(cause, dialect.refusal) else type(cause).__name__
+        with suppress(OSError):
+            connection.sendall(pack(Pulse(ready=False, stalled_s=0, last_words=words)))
         code = 1
     sys.stdout.flush()
     os._exit(code)
