@@ -31,6 +31,16 @@ async def test_starts_in_order_and_stops_in_reverse_through_nesting():
     assert {(status.state, status.pid) for status in stage.router.statuses()} == {("stopped", None)}
 
 
+async def test_a_child_on_demand_starts_at_its_first_message_and_is_then_kept_up():
+    stage = Stage()
+    children = [stage.child("a", on_demand=True), stage.child("b")]
+    async with running(Supervisor("top", stage.router, Policy(), children)):
+        assert (stage.events, stage.status("a").state) == (["+b"], "idle")
+        assert await stage.ask("a", "echo") == "echo"
+        await end(stage, "a")
+        await until(lambda: stage.events == ["+b", "+a", "-a", "+a"])
+
+
 @pytest.mark.parametrize(
     ("strategy", "expected"),
     [

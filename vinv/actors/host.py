@@ -47,7 +47,7 @@ async def hosting(workspace: Workspace, command: str) -> AsyncIterator[Asker]:
             async with anyio.create_task_group() as tasks:
                 # Shielded, so that a cancelled command still has a tree to clean up with.
                 tree_scope = anyio.CancelScope(shield=True)
-                tasks.start_soon(_run, build_tree(workspace, router, host), tree_scope)
+                tasks.start_soon(_run, build_tree(workspace, router, host, command), tree_scope)
                 tasks.start_soon(door.serve, listening)
                 try:
                     yield Asker(router.deliver, DIALECT)

@@ -10,7 +10,13 @@ WATCHDOG = "watchdog"
 TRACER = "tracer"
 LAUNCHER = "launcher"
 EXERCISER = "exerciser"
-ACTORS = (INSPECTOR, LEDGER, WATCHDOG, TRACER, LAUNCHER, EXERCISER)
+INDEXER = "indexer"
+EMBEDDER = "embedder"
+ACTORS = (INSPECTOR, LEDGER, WATCHDOG, TRACER, LAUNCHER, EXERCISER, INDEXER, EMBEDDER)
+
+# What a host is there for decides which workers it starts unasked.
+WATCHING_COMMAND = "run"
+INDEX_COMMAND = "index"
 
 DIALECT = Dialect(VinvError, encode_hook, decode_hook)
 SERVICE_START_S = 1800.0  # a backstop: a world has tighter limits for each of its steps

@@ -20,26 +20,32 @@ WORKERS = Policy(intensity=Intensity(restarts=10, period_s=10.0))
 WATCHDOG_SILENCE_S = 5.0
 
 
-def build_tree(workspace: Workspace, router: Router, host: str) -> Supervisor:
+def build_tree(workspace: Workspace, router: Router, host: str, command: str) -> Supervisor:
     def task(name: str, actor: Actor) -> ChildSpec:
         return ChildSpec(name, in_task(actor, router, names.DIALECT))
 
-    def worker(name: str, silence_s: float = math.inf) -> ChildSpec:
+    def worker(name: str, silence_s: float = math.inf, *, on_demand: bool = False) -> ChildSpec:
         # -P: a module in the user's repo must not shadow one of vinv's.
-        command = [sys.executable, "-P", "-m", "vinv.actors.worker", name, str(workspace.root)]
-        output = log_file(workspace, name)
-        return ChildSpec(name, InProcess(command, router, output, silence_s=silence_s))
+        program = [sys.executable, "-P", "-m", "vinv.actors.worker", name, str(workspace.root)]
+        process = InProcess(program, router, log_file(workspace, name), silence_s=silence_s)
+        return ChildSpec(name, process, on_demand=on_demand)
 
+    only_indexing = command == names.INDEX_COMMAND
     services = Supervisor("/services", router, Policy())
     runtime = [
-        worker(names.TRACER),
+        worker(names.TRACER, on_demand=only_indexing),
         task(names.LAUNCHER, partial(launcher, workspace, services, router)),
         services.as_child(),
-        worker(names.EXERCISER),
+        worker(names.EXERCISER, on_demand=only_indexing),
+    ]
+    index = [
+        worker(names.INDEXER, on_demand=command != names.WATCHING_COMMAND),
+        worker(names.EMBEDDER, on_demand=True),
     ]
     work = [
         worker(names.WATCHDOG, WATCHDOG_SILENCE_S),
         Supervisor("/runtime", router, WORKERS, runtime).as_child(Restart.TRANSIENT),
+        Supervisor("/index", router, WORKERS, index).as_child(Restart.TRANSIENT),
     ]
     root = [
         task(INSPECTOR, partial(inspector, router)),

@@ -22,6 +22,14 @@ def _load(name: str, workspace: Workspace) -> Actor:
         from vinv.actors.exerciser import exerciser
 
         return partial(exerciser, workspace)
+    if name == names.INDEXER:
+        from vinv.actors.indexer import indexer
+
+        return partial(indexer, workspace)
+    if name == names.EMBEDDER:
+        from vinv.actors.embedder import embedder
+
+        return partial(embedder, workspace)
     return partial(watchdog, Patience())
 
 

@@ -8,12 +8,14 @@ from vinv.cli.common import Exit, Repo, json_output, print_error
 from vinv.cli.connect import connect
 from vinv.cli.doctor import doctor
 from vinv.cli.findings import findings
+from vinv.cli.index import index
 from vinv.cli.init import init
 from vinv.cli.mcp import mcp
 from vinv.cli.regress import regress
 from vinv.cli.replay import replay
 from vinv.cli.run import run
 from vinv.cli.runtime import runtime
+from vinv.cli.search import search
 from vinv.cli.status import status
 from vinv.cli.trace import SETTINGS as TRACE_SETTINGS
 from vinv.cli.trace import trace
@@ -60,6 +62,8 @@ app.command()(doctor)
 app.command()(init)
 app.command(context_settings=TRACE_SETTINGS)(trace)
 app.command()(runtime)
+app.command()(index)
+app.command()(search)
 app.command()(mcp)
 app.command()(connect)
 

@@ -18,12 +18,12 @@ def render(answer: answers.Answer | answers.Captures) -> Text:
     lines = list(_body(answer))
     if isinstance(answer, answers.Answer):
         lines.append(Text())
-        lines += [_line(("note: ", "bold yellow"), note) for note in answer.notes]
-        lines.append(_line((f"From capture {_capture(answer.capture)}", FAINT)))
+        lines += [line_of(("note: ", "bold yellow"), note) for note in answer.notes]
+        lines.append(line_of((f"From capture {_capture(answer.capture)}", FAINT)))
     return Text("\n").join(lines)
 
 
-def _line(*cells: Cell) -> Text:
+def line_of(*cells: Cell) -> Text:
     """Every piece of text passes through here, so none can drive the terminal or forge a line."""
     styled = (cell if isinstance(cell, tuple) else (cell, "") for cell in cells)
     return Text.assemble(*((printable(text).replace("\n", " "), style) for text, style in styled))
@@ -31,11 +31,11 @@ def _line(*cells: Cell) -> Text:
 
 def _section(title: str, rows: Iterable[Sequence[Cell]], total: int = 0) -> Iterator[Text]:
     """Rows in columns that are never cut, whatever the terminal's width."""
-    table = [[_line(cell) for cell in row] for row in rows]
+    table = [[line_of(cell) for cell in row] for row in rows]
     if not table:
         return
     widths = [max(cell.cell_len for cell in column) for column in zip(*table, strict=True)]
-    yield from (Text(), _line((title, NAME)))
+    yield from (Text(), line_of((title, NAME)))
     for row in table:
         line = Text()
         for cell, width in zip(row, widths, strict=True):
@@ -45,23 +45,23 @@ def _section(title: str, rows: Iterable[Sequence[Cell]], total: int = 0) -> Iter
         line.rstrip()
         yield line
     if total > len(table):
-        yield _line((f"  and {total - len(table):,} more", FAINT))
+        yield line_of((f"  and {total - len(table):,} more", FAINT))
 
 
-def _count(number: int, noun: str) -> str:
+def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _counted(number: int, noun: str) -> str:
     """For a column, where the digits should line up."""
-    return _count(number, noun) + " " * (number == 1)
+    return count(number, noun) + " " * (number == 1)
 
 
 def _at(file: str | None, line: int | None) -> Cell:
     return (f"{file}:{line}" if file else "", PLACE)
 
 
-def _time(ms: float) -> str:
+def duration(ms: float) -> str:
     if ms >= 1000:
         return f"{ms / 1000:,.2f} s"
     return f"{ms:.1f} ms" if ms >= 1 else f"{ms * 1000:.0f} µs"
@@ -76,8 +76,12 @@ def _started(capture: answers.CaptureInfo) -> str:
 
 
 def _title(answer: answers.SymbolAnswer) -> Text:
-    calls = _count(answer.calls, "call")
-    return _line((answer.symbol, NAME), "  ", _at(answer.file, answer.line), "  ", calls)
+    calls = count(answer.calls, "call")
+    return line_of((answer.symbol, NAME), "  ", _at(answer.file, answer.line), "  ", calls)
+
+
+def _unobserved(edge: answers.Evidence) -> Cell:
+    return ("" if edge == "observed" else edge, FAINT)
 
 
 def _raised(errors: int) -> Cell:
@@ -91,9 +95,9 @@ def _body(answer: object) -> Iterator[Text]:
 
 @_body.register
 def _captures(answer: answers.Captures) -> Iterator[Text]:
-    yield _line(f"{_count(len(answer.captures), 'capture')}.")
+    yield line_of(f"{count(len(answer.captures), 'capture')}.")
     if not answer.captures:
-        yield _line("Make one with `vinv run --once` or `vinv trace -- pytest`.")
+        yield line_of("Make one with `vinv run --once` or `vinv trace -- pytest`.")
     yield from _section(
         "Newest first",
         (
@@ -114,21 +118,21 @@ def _captures(answer: answers.Captures) -> Iterator[Text]:
 @_body.register
 def _suspects(answer: answers.Suspects) -> Iterator[Text]:
     failed = (f"{answer.failed_runs:,} failed", BAD if answer.failed_runs else "")
-    yield _line(failed, f", {answer.passed_runs:,} passed")
+    yield line_of(failed, f", {answer.passed_runs:,} passed")
     for failure in answer.failures:
         others = f" and {failure.runs - 1:,} more" if failure.runs > 1 else ""
-        yield _line("  ", (failure.message, BAD), (f"  {failure.run}{others}", FAINT))
+        yield line_of("  ", (failure.message, BAD), (f"  {failure.run}{others}", FAINT))
     for rank, suspect in enumerate(answer.suspects, start=1):
         stack = f", on the stack of {suspect.on_stack:,}" if suspect.on_stack else ""
         yield Text()
-        yield _line(f"{rank:>2}. ", (suspect.symbol, NAME), "  ", _at(suspect.file, suspect.line))
+        yield line_of(f"{rank:>2}. ", (suspect.symbol, NAME), "  ", _at(suspect.file, suspect.line))
         runs = f"ran in {suspect.failed:,} failed and {suspect.passed:,} passed{stack}"
-        yield _line((f"    score {suspect.score:.2f}: {runs}", FAINT))
+        yield line_of((f"    score {suspect.score:.2f}: {runs}", FAINT))
         for line in suspect.lines[: 3 if rank == 1 else 1]:
             if line.text:
-                yield _line((f"    {line.line:>4} | ", PLACE), line.text)
+                yield line_of((f"    {line.line:>4} | ", PLACE), line.text)
     if answer.omitted:
-        yield from (Text(), _line((f"and {answer.omitted:,} more; see --limit", FAINT)))
+        yield from (Text(), line_of((f"and {answer.omitted:,} more; see --limit", FAINT)))
 
 
 @_body.register
@@ -142,7 +146,7 @@ def _values(answer: answers.Values) -> Iterator[Text]:
         )
         if common := [f"{c.value} ({c.count:,})" for c in profile.common if c.count > 1]:
             among = "" if answer.sampled == answer.calls else f" in the last {answer.sampled:,}"
-            yield _line((f"  most often{among}: {', '.join(common)}", FAINT))
+            yield line_of((f"  most often{among}: {', '.join(common)}", FAINT))
     yield from _section("raised", ([f"{c.count:,}", (c.value, BAD)] for c in answer.raises))
 
 
@@ -150,37 +154,37 @@ def _values(answer: answers.Values) -> Iterator[Text]:
 def _slice(answer: answers.Slice) -> Iterator[Text]:
     yield _title(answer)
     for chain in answer.chains:
-        yield from (Text(), _line((chain.run, NAME), ("  failed" * chain.run_failed, BAD)))
+        yield from (Text(), line_of((chain.run, NAME), ("  failed" * chain.run_failed, BAD)))
         if chain.truncated:
-            yield _line(("  ...", FAINT))
+            yield line_of(("  ...", FAINT))
         for frame in chain.frames:
             values = ", ".join(f"{name}={value}" for name, value in frame.values.items())
-            yield _line(f"  {frame.symbol}({values})  ", _at(frame.file, frame.line))
-        yield from (_line((f"    {event}", FAINT)) for event in chain.events)
+            yield line_of(f"  {frame.symbol}({values})  ", _at(frame.file, frame.line))
+        yield from (line_of((f"    {event}", FAINT)) for event in chain.events)
         if chain.raised:
-            yield _line((f"    raised {chain.raised}", BAD))
+            yield line_of((f"    raised {chain.raised}", BAD))
         elif chain.returned:
-            yield _line((f"    returned {chain.returned}", "green"))
+            yield line_of((f"    returned {chain.returned}", "green"))
 
 
 @_body.register
 def _usage(answer: answers.Usage) -> Iterator[Text]:
     if answer.symbol:
-        yield _line((answer.symbol, NAME), "  ", _at(answer.file, answer.line))
-    timing = f", {_time(answer.total_ms)} in all" if answer.calls else ""
+        yield line_of((answer.symbol, NAME), "  ", _at(answer.file, answer.line))
+    timing = f", {duration(answer.total_ms)} in all" if answer.calls else ""
     if answer.mean_ms is not None and answer.max_ms is not None:
-        timing += f" (mean {_time(answer.mean_ms)}, longest {_time(answer.max_ms)})"
-    yield _line(f"{_count(answer.calls, 'call')}, {answer.errors:,} raised{timing}")
-    covered = f"{answer.lines_run:,} of {_count(answer.lines_total, 'line')}"
+        timing += f" (mean {duration(answer.mean_ms)}, longest {duration(answer.max_ms)})"
+    yield line_of(f"{count(answer.calls, 'call')}, {answer.errors:,} raised{timing}")
+    covered = f"{answer.lines_run:,} of {count(answer.lines_total, 'line')}"
     if not answer.symbol:
-        covered += f" and {answer.symbols_run:,} of {_count(answer.symbols_total, 'function')}"
+        covered += f" and {answer.symbols_run:,} of {count(answer.symbols_total, 'function')}"
     missed = f"; missed {_ranges(answer.missed_lines)}" if answer.missed_lines else ""
-    yield _line(f"{covered} ran{missed}")
+    yield line_of(f"{covered} ran{missed}")
     yield from _section(
         "Most time, with what they call",
         (
             [
-                _time(f.total_ms),
+                duration(f.total_ms),
                 _counted(f.calls, "call"),
                 _raised(f.errors),
                 f.symbol,
@@ -206,7 +210,12 @@ def _ranges(lines: Sequence[int]) -> str:
 def _callers(answer: answers.Callers) -> Iterator[Text]:
     yield _title(answer)
     rows: list[list[Cell]] = [
-        [_counted(c.calls, "call"), _raised(c.errors), c.symbol, _at(c.file, c.line)]
+        [
+            _counted(c.calls, "call") if c.edge == "observed" else _unobserved(c.edge),
+            _raised(c.errors),
+            c.symbol,
+            _at(c.file, c.line),
+        ]
         for c in answer.callers
     ]
     if answer.outside_calls:
@@ -222,8 +231,11 @@ def _blast_radius(answer: answers.BlastRadius) -> Iterator[Text]:
         ("Callers", "down", answer.callers, answer.total_callers),
         ("Callees", "up", answer.callees, answer.total_callees),
     ):
-        rows = [[_counted(r.hops, "hop"), r.symbol, _at(r.file, r.line)] for r in reached]
-        if answer.calls and answer.direction != left_out:
+        rows = [
+            [_counted(r.hops, "hop"), r.symbol, _at(r.file, r.line), _unobserved(r.edge)]
+            for r in reached
+        ]
+        if (answer.calls or rows) and answer.direction != left_out:
             yield from _section(title, rows or [["none in this repo's code"]], total)
 
 
@@ -248,7 +260,7 @@ def _why(answer: answers.Why) -> Iterator[Text]:
 @_body.register
 def _relevant(answer: answers.Relevant) -> Iterator[Text]:
     for seed in answer.seeds:
-        yield _line((seed.symbol, NAME), "  ", _at(seed.file, seed.line))
+        yield line_of((seed.symbol, NAME), "  ", _at(seed.file, seed.line))
     rows = [
         [f"{r.score:.3f}", _counted(r.hops, "hop"), r.symbol, _at(r.file, r.line)]
         for r in answer.symbols

@@ -59,7 +59,7 @@ def runtime(
     values-of SYMBOL         What it was given and what it returned.
     slice SYMBOL             Real calls of it, with the callers and values above them.
     coverage-of [SYMBOL]     Calls, errors, time, and lines that never ran.
-    callers-of SYMBOL        Who called it, and how often.
+    callers-of SYMBOL        Who called it and how often, and who else could.
     blast-radius SYMBOL      Everything above and below it.
     why-did-this-run SYMBOL  The tests, requests and entry points that reached it.
     relevant-to SYMBOL...    The functions that ran closest to these.
@@ -82,10 +82,8 @@ def runtime(
             answer = operations.slice_of(workspace, names[0], capture=capture)
         case Query.COVERAGE_OF:
             answer = operations.coverage_of(workspace, *names, capture=capture)
-        case Query.CALLERS_OF:
-            answer = operations.callers_of(workspace, names[0], capture=capture)
-        case Query.BLAST_RADIUS:
-            answer = operations.blast_radius(workspace, names[0], direction.value, capture=capture)
+        case Query.CALLERS_OF | Query.BLAST_RADIUS:
+            answer = _ask_graph(workspace, query, names[0], direction, capture)
         case Query.WHY_DID_THIS_RUN:
             answer = operations.why_did_this_run(workspace, names[0], capture=capture)
         case Query.RELEVANT_TO:
@@ -99,6 +97,24 @@ def runtime(
         from vinv.cli.render_runtime import render
 
         console().print(render(answer))
+
+
+def _ask_graph(
+    workspace: Workspace, query: Query, symbol: str, direction: Direction, capture: str | None
+) -> "Answer":
+    from vinv.cli.render_index import index_progress
+    from vinv.operations import graph
+
+    with index_progress() as show:
+        if query is Query.CALLERS_OF:
+            return until_interrupted(
+                lambda: graph.callers_of(workspace, symbol, capture=capture, on_progress=show)
+            )
+        return until_interrupted(
+            lambda: graph.blast_radius(
+                workspace, symbol, direction.value, capture=capture, on_progress=show
+            )
+        )
 
 
 def _query(name: str) -> Query:

@@ -29,7 +29,7 @@ def status(repo: Repo = None, as_json: AsJson = False) -> None:
         "actor", "under", "state", "pid", "restarts", "last exit", box=None, pad_edge=False
     )
     for actor in sorted(tree.actors, key=lambda actor: actor.supervisor or ""):
-        colour = {"running": "green", "degraded": "red"}.get(actor.state, "yellow")
+        colour = {"running": "green", "idle": "dim", "degraded": "red"}.get(actor.state, "yellow")
         table.add_row(
             Text(printable(actor.name), "bold"),
             Text(printable(actor.supervisor or "")),

@@ -5,7 +5,7 @@ method called on a value of unknown type is guessed only if the repo has one met
 """
 
 import io
-import os
+import posixpath
 import re
 import sys
 from collections import defaultdict
@@ -130,6 +130,7 @@ class _Linker:
     def _link(self, file: _File, mention: Mention) -> None:
         source, (first, *rest) = file.symbols[mention.source], mention.name.split(".")
         kind: EdgeKind = "references" if mention.kind == "quotes" else mention.kind
+        meaning: _Meaning
         if mention.kind == "quotes":
             meaning = self._locate(file, first) if rest else None
         else:
@@ -262,5 +263,5 @@ class _Linker:
 
 
 def _closeness(module: _Module, importer: _Module) -> tuple[bool, int, int]:
-    shared = os.path.commonprefix([module.path.split("/"), importer.path.split("/")])
+    shared = posixpath.commonpath([module.path, importer.path])
     return bool(module.files), len(shared), -len(module.path)

@@ -1,7 +1,9 @@
 """Which files belong in the index, what their modules are called, and whether any has changed."""
 
+import math
 import os
 import posixpath
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +13,7 @@ from vinv.workspace.files import project_folders
 from vinv.workspace.layout import PROJECT_MARKERS
 
 OUTLINE_VERSION = 1  # raise it when the same bytes would give another outline
+CLOCK_TICK_NS = 10_000_000  # a file system's clock lags by up to this
 _CACHES = ("__pycache__", ".git", ".hg", ".vinv", ".mypy_cache", ".pytest_cache", ".ruff_cache")
 
 
@@ -48,13 +51,14 @@ def survey(root: Path) -> Survey:
 
 
 def _walk(root: Path) -> Survey:
+    began_at = time.time_ns() - CLOCK_TICK_NS
     files: dict[str, Candidate] = {}
     folders, environments, unnameable = [], [], 0
     seen = {f"{root}/.git/info/exclude": _state(f"{root}/.git/info/exclude")}
     import_roots = {"": _ImportRoot("", inside_package=False)}
     for prefix, entries, foreign in project_folders(root):
         folders.append(f"{root}/{prefix}")
-        seen[folders[-1]] = _state(folders[-1])
+        seen[folders[-1]] = _state(folders[-1], settled_by=began_at)
         if (state := _state(f"{folders[-1]}.gitignore")) != "":
             seen[f"{folders[-1]}.gitignore"] = state
         environments += [prefix + name for name in foreign if name not in _CACHES]
@@ -98,9 +102,12 @@ def _module(path: str, import_root: str) -> str:
     return stem.replace("/", ".")
 
 
-def _state(path: str) -> str:
+def _state(path: str, settled_by: float = math.inf) -> str:
+    """A folder that changed while it was being listed gets a state that nothing equals."""
     try:
         status = os.stat(path)
     except OSError:
         return ""
+    if settled_by < status.st_ctime_ns <= time.time_ns():
+        return "unsettled"
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"

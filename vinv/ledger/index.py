@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import starmap
 from typing import Any
 
 import msgspec
@@ -147,7 +148,7 @@ class IndexReader:
 
     def _symbols(self, clause: str, *values: str) -> list[CodeSymbol]:
         rows: Iterable[Any] = self._db.execute(f"{_SYMBOLS} {clause}", values)
-        return [CodeSymbol(*row[:-1], decorators=tuple(row[-1].split())) for row in rows]
+        return list(starmap(CodeSymbol, ((*row[:-1], tuple(row[-1].split())) for row in rows)))
 
     def _edges(self, clause: str, *values: str) -> list[CodeEdge]:
         rows = self._db.execute(f"SELECT * FROM edges {clause}", values).fetchall()

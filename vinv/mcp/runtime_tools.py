@@ -9,7 +9,7 @@ from pydantic import Field
 from vinv.mcp.context import Repo
 from vinv.messages.base import Record
 from vinv.messages.runtime import Direction
-from vinv.operations import runtime
+from vinv.operations import graph, runtime
 
 Symbol = Annotated[
     str,
@@ -58,20 +58,20 @@ async def coverage_of(repo: Repo, symbol: Symbol | None = None, capture: Capture
 
 
 async def callers_of(repo: Repo, symbol: Symbol, capture: Capture = None) -> Record:
-    """Call this before changing a signature: the functions seen calling this one directly, with
-    counts. It includes dynamic calls that a text search misses, and omits callers that never ran.
+    """Call this before changing a signature: the functions that call this one directly. `edge` is
+    `observed` (with counts; includes dynamic calls that a text search misses), `static` (in the
+    source, but not seen to happen) or `guessed` (only the method's name matches).
     """
-    return await to_thread.run_sync(partial(runtime.callers_of, repo, symbol, capture=capture))
+    return await graph.callers_of(repo, symbol, capture=capture)
 
 
 async def blast_radius(
     repo: Repo, symbol: Symbol, direction: Direction = "both", capture: Capture = None
 ) -> Record:
-    """Call this before changing behaviour, to learn what could break: everything seen to lead to
-    a function (`up`) and everything it led to (`down`), nearest first.
+    """Call this before changing behaviour, to learn what could break: everything that leads to
+    a function (`up`) and everything it leads to (`down`), nearest first, each with an `edge`.
     """
-    query = partial(runtime.blast_radius, repo, symbol, direction, capture=capture)
-    return await to_thread.run_sync(query)
+    return await graph.blast_radius(repo, symbol, direction, capture=capture)
 
 
 async def why_did_this_run(repo: Repo, symbol: Symbol, capture: Capture = None) -> Record:

@@ -8,7 +8,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp.types import ToolAnnotations
 
 from vinv import __version__
-from vinv.mcp import runtime_tools, session_tools
+from vinv.mcp import index_tools, runtime_tools, session_tools
 from vinv.mcp.answers import answering
 from vinv.mcp.context import Session
 from vinv.operations.background import background_jobs
@@ -16,6 +16,7 @@ from vinv.workspace.layout import Workspace
 
 INSTRUCTIONS = """\
 vinv reports what this repo's Python code really did when it ran.
+To find code by name or by what it does: vinv_query.
 To find bugs: vinv_session(action="run_sweep"), then vinv_job until it is done.
 To fix one: vinv_finding, edit the code, then vinv_replay until the outcome is "gone".
 To debug failing tests: run `vinv trace -- pytest` in a shell, then rank_suspects and slice.
@@ -37,8 +38,8 @@ def build_server(workspace: Workspace | None) -> MCPServer[Session]:
         lifespan=session,
         log_level="WARNING",
     )
-    readers = (*runtime_tools.TOOLS, *session_tools.READERS)
-    for tool in (*readers, *session_tools.WRITERS):
+    readers = (*runtime_tools.TOOLS, *session_tools.READERS, *index_tools.READERS)
+    for tool in (*readers, *session_tools.WRITERS, *index_tools.WRITERS):
         server.add_tool(
             answering(tool),
             description=inspect.getdoc(tool),

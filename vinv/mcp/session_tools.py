@@ -91,7 +91,7 @@ async def vinv_replay(repo: Repo, jobs: Background, id: FindingId, wait: Wait = 
 
 
 async def vinv_job(jobs: Background, job_id: Name, wait: Wait = 20) -> Record:
-    """Call this with the id of a sweep or replay until its state is `done` or `failed`. It waits
+    """Call this with the id of a background job until its state is `done` or `failed`. It waits
     for the job, so there is no need to sleep between calls.
     """
     return await jobs.wait(job_id, wait)

@@ -102,15 +102,21 @@ class Refreshed(Record):
     removed: int = 0
 
 
+class IndexProgress(Record):
+    what: str  # a plural, such as `files`
+    done: int
+    total: int
+
+
 class IndexReport(Record):
     epoch: int  # rises whenever a file's symbols change
     files: int
     symbols: int
     edges: int
     languages: dict[str, int]  # files of each
-    parsed: int  # by this command
+    parsed: int  # by the indexer, since it last started on this build
     removed: int
-    skipped: dict[str, int]  # by reason; `environments` counts folders
+    skipped: dict[str, int]  # by reason; `environment` counts folders
     skipped_paths: dict[str, str]  # the first few, with the reason
     syntax_errors: tuple[str, ...]  # files indexed as far as they parse
     notes: tuple[str, ...] = ()

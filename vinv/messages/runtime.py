@@ -6,6 +6,8 @@ from vinv.messages.base import Record
 from vinv.messages.feedback import Frame
 
 Direction = Literal["both", "up", "down"]
+# The tracer saw the call; the source names its target; or only a method's name suggests it.
+Evidence = Literal["observed", "static", "guessed"]
 
 
 class CaptureInfo(Record):
@@ -156,6 +158,7 @@ class Usage(Answer, kw_only=True):
 class Caller(Place):
     calls: int
     errors: int
+    edge: Evidence = "observed"
 
 
 class Callers(SymbolAnswer, kw_only=True):
@@ -166,6 +169,7 @@ class Callers(SymbolAnswer, kw_only=True):
 
 class Reached(Place):
     hops: int
+    edge: Evidence = "observed"  # the weakest on the best way to it
 
 
 class BlastRadius(SymbolAnswer, kw_only=True):

@@ -8,7 +8,7 @@ import anyio
 from anyio import to_thread
 from msgspec.structs import replace
 
-from vinv.actors.names import EXERCISER
+from vinv.actors.names import EXERCISER, WATCHING_COMMAND
 from vinv.ledger.ledger_reader import read_outstanding_writes
 from vinv.messages.errors import VinvError
 from vinv.messages.exploration import ReplayResult
@@ -77,7 +77,7 @@ async def run_against(
 async def run_and_watch(workspace: Workspace, order: Explore, audience: Audience) -> Report:
     """Check again on every save. Returns only if the first pass could start nothing."""
     load_settings(workspace)
-    async with holding_repo(workspace, "run") as host:
+    async with holding_repo(workspace, WATCHING_COMMAND) as host:
         source = await to_thread.run_sync(fingerprint, workspace)
         audience.pass_began()
         report = await _one_pass(workspace, host, order, audience.show)

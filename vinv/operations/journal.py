@@ -6,6 +6,8 @@ from vinv.operations.client import any_host
 from vinv.workspace.layout import Workspace
 
 
-async def append(workspace: Workspace, journal: str, document: Record) -> None:
-    async with any_host(workspace, "mcp") as host:
+async def append(
+    workspace: Workspace, journal: str, document: Record, command: str = "mcp"
+) -> None:
+    async with any_host(workspace, command) as host:
         await host.tell(LEDGER, Append(journal, to_json(document)))

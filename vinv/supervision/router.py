@@ -10,7 +10,7 @@ import msgspec
 from vinv.supervision.errors import ActorDown, AskTimedOut
 from vinv.supervision.mailbox import Mailbox
 
-State = Literal["starting", "running", "restarting", "stopped", "degraded"]
+State = Literal["idle", "starting", "running", "restarting", "stopped", "degraded"]
 
 
 class Status(msgspec.Struct, frozen=True):
@@ -38,6 +38,7 @@ class Cell:
     pid: Callable[[], int | None] = lambda: None
     mailbox: Mailbox | None = None
     kill: Callable[[str], None] = lambda reason: None
+    summon: Callable[[], None] = lambda: None
     pulsed_at: float | None = None
     stalled_s: float = 0.0
     _changed: anyio.Event = field(default_factory=anyio.Event)
@@ -79,6 +80,8 @@ class Router:
         cell = self.cells.get(to)
         if cell is None:
             raise ActorDown(f"there is no actor named {to}")
+        if cell.state == "idle":
+            cell.summon()
         with anyio.move_on_after(within_s):
             await cell.wait_while("starting", "restarting")
             if cell.state != "running" or cell.mailbox is None:

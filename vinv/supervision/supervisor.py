@@ -3,6 +3,7 @@
 import math
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import anyio
 import structlog
@@ -26,6 +27,7 @@ class ChildSpec:
     mailbox: int = 64
     start_s: float = 60.0
     is_actor: bool = True
+    on_demand: bool = False  # idle until its first message
 
 
 @dataclass(eq=False)
@@ -33,6 +35,7 @@ class _Child:
     spec: ChildSpec
     cell: Cell
     wanted: bool = True
+    summoned: bool = False
     life: "_Life | None" = None
 
 
@@ -78,8 +81,7 @@ class Supervisor:
         """Raises `GaveUp`. However it ends, every child has ended first."""
         self._restarted_at = []
         for child in self._children:
-            child.wanted = True
-            child.cell.become("starting")
+            self._await_start(child)
         async with anyio.create_task_group() as tasks:
             final: State = "stopped"
             try:
@@ -170,7 +172,19 @@ class Supervisor:
         if spec.name in self._router.cells:
             raise ValueError(f"two children are named {spec.name}")
         cell = self._router.cells[spec.name] = Cell(spec.name, self.name, spec.is_actor)
-        return _Child(spec, cell)
+        child = _Child(spec, cell)
+        cell.summon = partial(self._summon, child)
+        self._await_start(child)
+        return child
+
+    def _await_start(self, child: _Child) -> None:
+        child.wanted = child.summoned or not child.spec.on_demand
+        child.cell.become("starting" if child.wanted else "idle")
+
+    def _summon(self, child: _Child) -> None:
+        child.summoned = True
+        self._await_start(child)
+        self._wake.set()
 
     def _forget(self, name: str) -> None:
         del self._router.cells[name]
