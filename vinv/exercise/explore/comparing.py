@@ -1,6 +1,7 @@
 """Sends the values that a seed's inputs were compared with."""
 
 import math
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from itertools import chain, islice, zip_longest
 from urllib.parse import urlsplit
@@ -8,7 +9,7 @@ from urllib.parse import urlsplit
 from vinv.exercise.explore.nouns import KEYS, split_name
 from vinv.exercise.explore.session import Session
 from vinv.exercise.explore.stage import Stage
-from vinv.exercise.explore.unit import Seed, Task
+from vinv.exercise.explore.unit import Seed, Task, Unit
 from vinv.exercise.inputs.draft import (
     COMPARED,
     MISSING,
@@ -33,6 +34,7 @@ from vinv.messages.feedback import Comparison
 
 _MAX_PER_SEED = 120
 _PATIENCE = 10  # substitutions that reach nothing new; the rest then wait for a later tier
+_MISSES = 6  # texts in a path that find nothing; it is being looked up, not compared
 _MAX_MEASURED_FIELDS = 12
 _MAX_OPERANDS_PER_FIELD = 64
 _SECANT_ROUNDS = 4
@@ -42,6 +44,7 @@ class Comparer:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._tried: set[Hashable] = set()
+        self._misses: Counter[tuple[Unit, Address]] = Counter()
 
     def _is_untried(self, *key: object) -> bool:
         if (text := repr(key)) in self._tried:
@@ -55,7 +58,16 @@ class Comparer:
         # The latest comparisons stand between this seed and the code that it has not reached.
         latest_first = dict.fromkeys(reversed(seed.comparisons))
         lists = [list(self._turning(seed, found, comparison)) for comparison in latest_first]
-        return filter(None, chain.from_iterable(zip_longest(*lists)))
+        mixed = filter(None, chain.from_iterable(zip_longest(*lists)))
+        # What made this seed new comes first; then keys and fields; paths seldom lead anywhere.
+        changed = {cause.address for cause in seed.draft.causes[-1:]}
+
+        def rank(variation: tuple[Hashable, Draft]) -> tuple[bool, bool]:
+            address = variation[1].causes[-1].address
+            is_renamed = seed.draft.get(address) is MISSING
+            return not (is_renamed or address in changed), address[0] == "path"
+
+        return iter(sorted(mixed, key=rank))
 
     def _turning(
         self, seed: Seed, found: Substitutions, comparison: Comparison
@@ -98,11 +110,15 @@ class Comparer:
         yield from self._send(stage, drafts, _PATIENCE)
         seed.unit.plan(3 if again else 2, self._send(stage, drafts, _MAX_PER_SEED))
 
-    @staticmethod
-    def _send(stage: Stage, drafts: Iterator[Draft], patience: int) -> Task:
+    def _send(self, stage: Stage, drafts: Iterator[Draft], patience: int) -> Task:
         fruitless = 0
         while fruitless < patience and (draft := next(drafts, None)):
+            address = draft.causes[-1].address
+            if isinstance(draft.get(address), str) and self._misses[stage.unit, address] >= _MISSES:
+                continue
             sent = stage.attempt(draft)
+            if sent and sent.reply.status == 404 and address[0] == "path":
+                self._misses[stage.unit, address] += not (sent.seed and sent.seed.first_anywhere)
             fruitless = 0 if sent and sent.seed and sent.seed.first_anywhere else fruitless + 1
             yield
 
@@ -125,13 +141,16 @@ class Comparer:
     def infer_arithmetic(self, seed: Seed) -> Task:
         """Nudge each input, see which operands move, and solve for where they meet."""
         sites = {c.site for c in seed.comparisons if is_number(c.left)}
-        if not sites or not self._is_untried(seed.unit.id, "sites", sorted(sites), seed.reach):
-            return
         found = Substitutions(seed.sent, self._session.bench.runner.redact)
         stage = Stage.of(self._session, seed)
         for address, value in found.measurable()[:_MAX_MEASURED_FIELDS]:
             is_id = address[0] == "path" or split_name(name_of(address))[1] in KEYS
             if is_id and isinstance(seed.draft.get(address), Want | Own):
+                continue
+            # One nudge tells for all the comparisons that a seed reaches.
+            if not [
+                site for site in sites if self._is_untried(seed.unit.id, "nudge", address, site)
+            ]:
                 continue
             start = measure(value)
             after = self._observe(stage, seed, address, start + 1)

@@ -23,6 +23,7 @@ from vinv.exercise.login.words import LOGIN, LOGOUT
 from vinv.messages.case import ADMIN, ANONYMOUS, USER, Encoding
 
 _PEOPLE = {"user", "owner", "author", "assignee", "creator", "member", "customer", "account"}
+_STAFF_WORDS = {"admin", "staff", "backoffice"}
 _ACCOUNTS = {"user", "account", "profile"}
 
 
@@ -38,6 +39,9 @@ def identities(session: Session, operation: Operation) -> list[str]:
     signs_up &= any("password" in shape.properties for shape in members)
     is_open = is_door(operation) or signs_up
     order = (ANONYMOUS, USER, ADMIN) if is_open else (USER, ADMIN, ANONYMOUS)
+    # Such pages often turn a mere user away with a redirect, which looks like success.
+    if not is_door(operation) and _STAFF_WORDS & set(words_of(operation.path)[:3]):
+        order = (ADMIN, USER, ANONYMOUS)
     return [name for name in order if name in session.bench.runner.identities]
 
 

@@ -42,6 +42,12 @@ class OutOfTime(Exception):
     """The time for exploring is over."""
 
 
+def _speaks_for(operation: Operation, reply: Reply) -> bool:
+    """A library's handler that answers 404 may have run, and asked for what it lacks."""
+    was_chosen = reply.feedback is not None and reply.feedback.handler == operation.handler_name
+    return is_entered(operation, reply) or (was_chosen and reply.status == 404)
+
+
 class Session:
     def __init__(
         self, bench: Bench, catalog: Catalog, sightings: Sightings, rng: random.Random
@@ -65,8 +71,9 @@ class Session:
         self._journal: list[Entry] = []
         self._serial = rng.randrange(26**2, 26**3 // 2)
         self._by_handler: dict[tuple[str, str], Unit] = {}
+        has_own = any(operation.handler for operation in catalog.operations.values())
         for operation in catalog.operations.values():
-            self.unit_of(operation)
+            self.unit_of(operation).borrowed = has_own and operation.handler is None
 
     def unit_of(self, operation: Operation) -> Unit:
         if operation.unit not in self.units:
@@ -163,16 +170,18 @@ class Session:
 
     def _learn(self, unit: Unit, draft: Draft, scene: Scene, sent: Sent) -> None:
         reply, operation = sent.reply, unit.operation
-        if reply.feedback and reply.feedback.asked and is_entered(operation, reply):
-            on_trial = {name_of(c.address) for c in draft.causes if not operation.knows(c.address)}
+        on_trial = {name_of(c.address) for c in draft.causes if not operation.knows(c.address)}
+        if reply.feedback and reply.feedback.asked and _speaks_for(operation, reply):
             self.learner.read_feedback(operation, reply.feedback, on_trial)
         keep = operation in self.learner.grown or (scene.closely and not scene.after)
         self.corpus.consider(unit, draft, scene, sent, keep=keep)
         if sent.accepted and not sent.failed:
             self.corpus.offer_to_bank(scene, sent)
+        # A page repeats its query in its links, so only a plain one is worth reading.
+        is_news = scene.closely or sent.seed or unit.calls <= _READ_CLOSELY
         if sent.accepted and operation.writes:
             self._harvest_write(unit, draft, scene, sent)
-        elif sent.accepted and (scene.closely or sent.seed or unit.calls <= _READ_CLOSELY):
+        elif sent.accepted and is_news and not (on_trial or draft.is_hostile):
             sent.made = self._reader.harvest(operation, sent, scene.after).things
             self._stock(sent.made, scene.after)
         for grown in self.learner.grown:

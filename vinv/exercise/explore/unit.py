@@ -63,6 +63,7 @@ class Seed:
 class Unit:
     operation: Operation
     twin: "Unit | None" = None  # the same path and handler under another method
+    borrowed: bool = False  # its handler is a library's, in an app that has its own too
     calls: int = 0
     spent: float = 0.0  # seconds, with the resets and logins that it made necessary
     latencies: deque[float] = field(default_factory=lambda: deque(maxlen=101))
@@ -126,6 +127,8 @@ class Unit:
         tier = TIERS - 1 if self.destructive else self.tier or 0
         share = math.sqrt(len(self.agenda[tier]) + 1)
         if self.operation.method_guessed and self.operation.writes and not self.base:
+            share /= 4
+        if self.borrowed:
             share /= 4
         return (self.spent + 0.01) * _TIER_WEIGHTS[tier] / share
 

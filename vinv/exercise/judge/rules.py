@@ -34,7 +34,8 @@ def is_server_error(step: Step, reply: Reply) -> bool:
     if reply.outcome != "answered":
         return fault is not None and fault.escaped
     if reply.status == 500:
-        return fault is not None or not _asks_for_status(step)
+        is_stated = reply.feedback is not None and reply.feedback.fault is not None
+        return fault is not None or not (is_stated or _asks_for_status(step))
     return fault is not None and fault.after_handler and reply.status < 400
 
 
@@ -99,6 +100,8 @@ def explain_refusal(operation: Operation, step: Step, reply: Reply) -> str:
         return f"it answered {reply.status} after {fault.exception}"
     if reply.status == 404 and operation.parameters:
         return "no resource was found for its path (404)"
+    if reply.status == 405:
+        return "it does not take this method (405)"
     if reply.status >= 400:
         refused = "every input tried was refused" if reply.status < 500 else "it is unavailable"
         return f"{refused} ({reply.status})"

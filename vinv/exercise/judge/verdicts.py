@@ -78,12 +78,8 @@ class Judge:
     def _server_error(self, operation: Operation, reply: Reply) -> Finding:
         fault = real_fault(reply)
         if fault is None:
-            stated = reply.feedback and reply.feedback.fault
-            frames = stated.frames if stated else ()
-            traced = " and raised nothing" if reply.feedback and not stated else ""
-            return self._finding(
-                "server-error", operation, reply, f"it answered 500{traced}", (500,), frames
-            )
+            summary = "it answered 500" + (" and raised nothing" if reply.feedback else "")
+            return self._finding("server-error", operation, reply, summary, (500,))
         message = " ".join(fault.message.split())[:_MAX_MESSAGE_CHARACTERS]
         summary = f"{fault.exception}: {message}" if message else fault.exception
         if not fault.frames:
