@@ -64,6 +64,10 @@ def _would_count(relative: str) -> bool:
     """Build scripts, docs and examples count as the application only once they have run."""
     if not relative.endswith(".py") or not relative.isprintable() or not is_application(relative):
         return False
+    return not is_accessory(relative)
+
+
+def is_accessory(relative: str) -> bool:
     path = PurePosixPath(relative)
     top = path.parts[0]
-    return not (top in _ACCESSORY_FOLDERS or top.startswith(".") or path.name in _ACCESSORY_FILES)
+    return top in _ACCESSORY_FOLDERS or top.startswith(".") or path.name in _ACCESSORY_FILES
