@@ -53,7 +53,7 @@ def test_a_signal_arrives_once_and_ends_vinv_as_it_ends_the_command(repo, send):
         import signal, time
         signal.signal(signal.SIGINT, lambda *_: print("interrupted", flush=True))
         print("ready", flush=True)
-        time.sleep(200)
+        time.sleep(60)
     """
     write_files(repo, {"job.py": source})
     options = {"stdout": subprocess.PIPE, "text": True, "start_new_session": True}

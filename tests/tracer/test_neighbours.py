@@ -64,7 +64,7 @@ def test_coverage_py_measures_the_same(tmp_path, recorder):
     command = ("-m", "coverage", "run", "--branch", *PYTEST)
 
     def measured():
-        report = [sys.executable, "-m", "coverage", "json", "-o", "-", "--include=prices.py"]
+        report = [sys.executable, "-m", "coverage", "json", "-o", "-"]
         return json.loads(subprocess.check_output(report, cwd=tmp_path))["files"]
 
     subprocess.run([sys.executable, *command], cwd=tmp_path, env={**os.environ, **NO_PLUGINS})

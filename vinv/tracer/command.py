@@ -26,7 +26,7 @@ def run_in_place(
 
     `meanwhile` is called every second or so, and again at once if it returns True.
     """
-    with _signals_forwarded() as recipients:
+    with _signals_forwarded() as forward_to:
         try:
             process = subprocess.Popen(command, env=env, stdout=stdout, close_fds=False)
         except (OSError, ValueError) as error:
@@ -34,7 +34,7 @@ def run_in_place(
                 f"Cannot run {command[0]}: {getattr(error, 'strerror', error)}.",
                 "Give the command as you would to the shell: vinv trace -- python app.py",
             ) from error
-        recipients.append(process)
+        forward_to(process)
         busy = False
         while True:
             with contextlib.suppress(subprocess.TimeoutExpired):
@@ -43,28 +43,38 @@ def run_in_place(
 
 
 @contextlib.contextmanager
-def _signals_forwarded() -> Iterator[list[subprocess.Popen[bytes]]]:
+def _signals_forwarded() -> Iterator[Callable[[subprocess.Popen[bytes]], None]]:
     """Pass on signals meant for vinv alone.
 
     One sent to the whole process group, as Ctrl-C is, has reached the command already, and a
     second would cut its clean-up short. An idle process in the group tells the two apart by dying.
     """
     recipients: list[subprocess.Popen[bytes]] = []
+    too_early: list[int] = []
     witnesses = [_witness()]
 
     def forward(number: int, _: FrameType | None) -> None:
-        try:
-            witnesses[-1].wait(_GROUP_DELIVERY_S)
+        witness = witnesses[-1]
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            witness.wait(_GROUP_DELIVERY_S)
             witnesses.append(_witness())
-        except subprocess.TimeoutExpired:
-            for process in recipients:
-                process.send_signal(number)
+        if witness.returncode == -number:
+            return
+        if recipients:
+            recipients[0].send_signal(number)
+        else:
+            too_early.append(number)
+
+    def forward_to(process: subprocess.Popen[bytes]) -> None:
+        recipients.append(process)
+        for number in too_early:
+            process.send_signal(number)
 
     # What was ignored, as under nohup, stays ignored for the command too.
     watched = [number for number in _FORWARDED if signal.getsignal(number) != signal.SIG_IGN]
     before = {number: signal.signal(number, forward) for number in watched}
     try:
-        yield recipients
+        yield forward_to
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

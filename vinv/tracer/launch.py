@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from vinv.messages.tracing import TraceOptions
-from vinv.tracer.probe._vinv_probe.config import KEY_VARIABLE, OPTIONS_VARIABLE, RECORDER_VARIABLE
+from vinv.tracer.probe._vinv_probe import config
 
 PROBE_DIR = Path(__file__).resolve().parent / "probe"
 
@@ -21,16 +22,17 @@ _HASH_KEY = secrets.randbits(63)
 def recorder_in_use() -> Literal["c", "python"]:
     """The C recorder is there if vinv was installed with a compiler, and not switched off."""
     built = any((PROBE_DIR / "_vinv_probe").glob("_native.*.so"))
-    return "c" if built and os.environ.get(RECORDER_VARIABLE) != "python" else "python"
+    return "c" if built and os.environ.get(config.RECORDER_VARIABLE) != "python" else "python"
 
 
 def traced_environment(env: Mapping[str, str], options: TraceOptions) -> dict[str, str]:
     """`env` with the probe added. It holds secrets: pass it to a process, never to a file."""
     paths = [str(PROBE_DIR), *filter(None, [env.get("PYTHONPATH")])]
     return {
-        RECORDER_VARIABLE: recorder_in_use(),
+        config.RECORDER_VARIABLE: recorder_in_use(),
         **env,
         "PYTHONPATH": os.pathsep.join(paths),
-        OPTIONS_VARIABLE: msgspec.json.encode(options).decode(),
-        KEY_VARIABLE: str(_HASH_KEY),
+        config.OPTIONS_VARIABLE: msgspec.json.encode(replace(options, secrets=())).decode(),
+        config.SECRETS_VARIABLE: msgspec.json.encode(options.secrets).decode(),
+        config.KEY_VARIABLE: str(_HASH_KEY),
     }

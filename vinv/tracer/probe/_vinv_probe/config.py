@@ -5,6 +5,7 @@ import os
 
 OPTIONS_VARIABLE = "VINV_TRACE"
 KEY_VARIABLE = "VINV_TRACE_KEY"
+SECRETS_VARIABLE = "VINV_TRACE_SECRETS"  # so named that error pages and trackers hide it
 RECORDER_VARIABLE = "VINV_RECORDER"
 
 _options = json.loads(os.environ.get(OPTIONS_VARIABLE, "{}"))
@@ -15,7 +16,7 @@ cache_dir: str | None = _options.get("cache_dir")
 feedback_socket: str | None = _options.get("feedback_socket")
 block_network: bool = _options.get("block_network", False)
 allowed_ports: tuple[int, ...] = tuple(_options.get("allowed_ports", ()))
-secrets: tuple[str, ...] = tuple(_options.get("secrets", ()))
+secrets: tuple[str, ...] = tuple(json.loads(os.environ.get(SECRETS_VARIABLE, "[]")))
 spool_limit: int = _options.get("spool_limit", 0)
 allocations: bool = _options.get("allocations", False)
 

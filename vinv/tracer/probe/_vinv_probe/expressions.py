@@ -140,6 +140,9 @@ class Expressions:
         if secret and nodes.is_secret(key):
             return left, right
         site = self._new_site()
+        if isinstance(right, ast.Constant):
+            arguments = [site, operation, compare, right.value, left]
+            return call(OBSERVER, "against", arguments, span_of(left)), right
         return (
             call(OBSERVER, "left", [site, left], span_of(left)),
             call(OBSERVER, "right", [site, operation, compare, right], span_of(right)),

@@ -13,6 +13,7 @@ from .recorder import now
 T = TypeVar("T")
 
 _PER_SITE = 8
+_VISITS_PER_SITE = 200
 _MOST_COMPARISONS = 400
 _MOST_LOOKUPS = 2000
 _MOST_MEMBERS = 64
@@ -47,24 +48,21 @@ class Observer:
 
     def left(self, site: int, value: T) -> T:
         run = now.get().scope
-        if run.feedback and not run.ended:
+        if run.feedback and run.visits[site] < _VISITS_PER_SITE:
             run.left_operands[site] = value
         return value
 
     def right(self, site: int, operation: str, compare: bool, value: T) -> T:
         run = now.get().scope
-        if run.feedback:
-            left = run.left_operands.pop(site, _UNUSABLE)
-            if left is not _UNUSABLE:
-                try:
-                    if operation == "key":
-                        _note_lookup(run, left, value)
-                    elif operation == "in":
-                        _note_lookup(run, value, left)
-                    if compare and run.comparison_counts.get(site, 0) < _PER_SITE:
-                        _note_comparison(run, site, operation, left, value)
-                except (RuntimeError, ValueError):  # changed by a thread, no stack, or NaN
-                    pass
+        if run.feedback and site in run.left_operands:
+            _note(run, site, operation, compare, run.left_operands.pop(site, _UNUSABLE), value)
+        return value
+
+    def against(self, site: int, operation: str, compare: bool, constant: object, value: T) -> T:
+        """`left` and `right` in one, for the usual case of a constant on the right."""
+        run = now.get().scope
+        if run.feedback and run.visits[site] < _VISITS_PER_SITE:
+            _note(run, site, operation, compare, value, constant)
         return value
 
     def subject(self, site: int, literals: tuple[object, ...], value: Any) -> Any:
@@ -73,12 +71,26 @@ class Observer:
         if type(value) is dict:
             parts = [v for k, v in value.items() if type(k) is str and not redact.is_sensitive(k)]
         for part in parts[:_PER_SITE]:
-            self.left(site, part)
-            self.right(site, "in", True, literals)
+            self.against(site, "in", True, literals, part)
         return value
 
 
 OBSERVER = Observer()
+
+
+def _note(run: Any, site: int, operation: str, compare: bool, left: object, right: object) -> None:
+    visits = run.visits[site] = run.visits[site] + 1
+    if run.ended:
+        return
+    try:
+        if operation == "key":
+            _note_lookup(run, left, right)
+        elif operation == "in":
+            _note_lookup(run, right, left)
+        if compare and visits <= _PER_SITE:
+            _note_comparison(run, site, operation, left, right)
+    except (RuntimeError, ValueError):  # changed by another thread, out of stack, or a NaN
+        pass
 
 
 def _note_lookup(run: Any, container: object, key: object) -> None:
@@ -87,7 +99,6 @@ def _note_lookup(run: Any, container: object, key: object) -> None:
 
 
 def _note_comparison(run: Any, site: int, operation: str, left: Any, right: Any) -> None:
-    run.comparison_counts[site] = run.comparison_counts.get(site, 0) + 1
     if len(run.comparisons) >= _MOST_COMPARISONS:
         return
     if operation == "key":
@@ -137,6 +148,8 @@ def _as_scalar(value: Any) -> object:
 
 
 def _operand(value: Any, secrets: list[str]) -> object:
+    if type(value) is int and -1000 < value < 1000:  # too short to be a secret
+        return value
     value = value if safe.is_scalar(value) else _as_scalar(value)
     if type(value) is bytes and len(value) <= _LONGEST_OPERAND and value.isascii():
         value = value.decode()

@@ -59,7 +59,9 @@ def remember_secret(value: object) -> None:
 
 
 def holds_secret(value: str, also: Iterable[str] = ()) -> bool:
-    return any(secret in value for secret in (*_given, *_remembered, *also))
+    if len(value) < _SHORTEST_SECRET:
+        return False
+    return any(map(value.__contains__, (*_given, *_remembered, *also)))
 
 
 def known(value: str, also: Iterable[str] = ()) -> str:

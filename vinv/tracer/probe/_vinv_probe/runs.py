@@ -44,7 +44,7 @@ class Run(recorder.Scope):
         self.feedback = True
         self.comparisons, self.lookups = [], []
         self.left_operands: dict[int, object] = {}
-        self.comparison_counts: dict[int, int] = {}
+        self.visits: dict[int, int] = defaultdict(int)  # by comparison site
 
     @property
     def arms(self) -> set[int]:

@@ -1,16 +1,28 @@
-"""Makes each pytest test a run that passes or fails."""
+"""Makes each pytest test a run that passes or fails, and keeps out of coverage reports."""
 
 import contextlib
 import functools
+import os
 from collections.abc import Generator
 from typing import Any
 
-from . import redact, runs
+from . import paths, redact, runs
 from .imports import when_imported
 
 
 def install() -> None:
     when_imported("_pytest.config", _add_plugin)
+    when_imported("coverage.inorout", _hide_from_coverage)
+
+
+def _hide_from_coverage(module: Any) -> None:
+    plain = module.InOrOut.check_include_omit_etc
+    probe = os.path.join(os.path.dirname(paths.PROBE_DIR), "")
+
+    def reason_to_omit(self: object, filename: str, frame: object) -> Any:
+        return "is vinv's probe" if filename.startswith(probe) else plain(self, filename, frame)
+
+    module.InOrOut.check_include_omit_etc = reason_to_omit
 
 
 def _add_plugin(module: Any) -> None:
