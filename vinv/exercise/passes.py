@@ -94,7 +94,7 @@ class _Pass:
         self._limits: list[str] = []
         self._unchecked: list[str] = []
         self._checkpoint_at = 0.0
-        self._scenarios = scenarios_of(self._access)
+        self._scenarios = scenarios_of(self._access, order)
         if order.cursor.seconds:
             runner.reset()
         self._catalog, self._bench = survey(runner, self._access, order.ignore)

@@ -24,7 +24,7 @@ def plan_pass(target: Target, order: PassOrder) -> PassPlan:
         catalog, _ = survey(runner, target.access, order.ignore)
         wanted = without_ignored(catalog, order.ignore)
         identities = log_in(runner, wanted).identities if runner.resettable else ()
-    scenarios = tuple(written.name for written in scenarios_of(target.access))
+    scenarios = tuple(written.name for written in scenarios_of(target.access, order))
     rng = random.Random(order.seed)
     units = tuple(
         PlannedUnit(

@@ -8,6 +8,7 @@ from vinv.exercise.catalog import Catalog, load_catalog
 from vinv.exercise.judge.bench import Bench
 from vinv.exercise.judge.verdicts import Judge
 from vinv.exercise.runner import Runner
+from vinv.messages.exploration import PassOrder
 from vinv.messages.service import ServiceAccess
 from vinv.messages.settings import IgnoreSettings
 
@@ -23,8 +24,9 @@ def survey(runner: Runner, access: ServiceAccess, ignore: IgnoreSettings) -> tup
     return catalog, Bench(runner, access, Judge(access, catalog, runner.redact))
 
 
-def scenarios_of(access: ServiceAccess) -> tuple[WrittenCase, ...]:
-    return load_cases(Path(access.source_root), access.name) if access.source_root else ()
+def scenarios_of(access: ServiceAccess, order: PassOrder) -> tuple[WrittenCase, ...]:
+    own = load_cases(Path(access.source_root), access.name) if access.source_root else ()
+    return (*own, *(WrittenCase(f"into {each.unit}", each.case, ()) for each in order.scenarios))
 
 
 def without_ignored(catalog: Catalog, ignore: IgnoreSettings) -> Catalog:

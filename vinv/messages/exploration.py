@@ -6,6 +6,7 @@ from vinv.messages.bank import Bank
 from vinv.messages.base import Message, Record
 from vinv.messages.finding import Finding
 from vinv.messages.report import IdentityReport, UnitReport
+from vinv.messages.scenarios import Scenario
 from vinv.messages.settings import IgnoreSettings
 
 HANG_S = 10.0  # a request that is silent for this long hangs
@@ -40,6 +41,7 @@ class PassOrder(Record):
     cursor: Cursor = Cursor()
     quarantined: tuple[str, ...] = ()
     hang_s: float = HANG_S
+    scenarios: tuple[Scenario, ...] = ()  # an agent's, played like the user's own cases
 
 
 class Progress(Message):

@@ -16,7 +16,7 @@ APPS = Path(__file__).parent / "apps"
 FLASK = ("{python}", "-m", "flask", "--app", "app", "run", "--port", "{port}")
 UVICORN = ("{python}", "-m", "uvicorn", "app:app", "--port", "{port}", "--log-level", "critical")
 SCRIPT = ("{python}", "app.py", "{port}")
-# Far more than any of these apps needs: a pass ends when nothing new comes, however busy the machine.
+# Far more than these apps need: a pass ends when nothing new comes, however busy the machine.
 BUDGET_S = 200
 
 

@@ -67,7 +67,7 @@ class Operation:
 
     @property
     def names_one(self) -> bool:
-        """Whether it is about the resource that its last parameter names, not a collection in it."""
+        """Whether it is about what its last parameter names, not a collection within that."""
         last = self.path.rstrip("/").rpartition("/")[2]
         return bool(self.parameters) and (last.endswith("}") or self.method != "DELETE")
 

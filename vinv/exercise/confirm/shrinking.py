@@ -102,8 +102,8 @@ def _with(case: Case, number: int, address: Address, value: Tree) -> Case:
 
 def _simpler_step(case: Case, number: int, fails: Fails) -> Case:
     # Later list items go first, so that removing one leaves the other addresses as they were.
-    found = fields(parts_of(case.steps[number].inputs))
-    for address, _ in sorted(found[::-1], key=lambda field: len(field[0])):
+    found = [address for address, _ in reversed(fields(parts_of(case.steps[number].inputs)))]
+    for address in sorted(found, key=len):
         for _ in range(12):
             value = lookup(parts_of(case.steps[number].inputs), address)
             if value is MISSING:

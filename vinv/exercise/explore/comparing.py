@@ -18,6 +18,7 @@ from vinv.exercise.inputs.draft import (
     Own,
     Tree,
     Want,
+    as_number,
     lookup,
     name_of,
 )
@@ -59,13 +60,14 @@ class Comparer:
         latest_first = dict.fromkeys(reversed(seed.comparisons))
         lists = [list(self._turning(seed, found, comparison)) for comparison in latest_first]
         mixed = filter(None, chain.from_iterable(zip_longest(*lists)))
-        # What made this seed new comes first; then keys and fields; paths seldom lead anywhere.
+        # Other names for a key on trial come first, then what made this seed new; paths last.
         changed = {cause.address for cause in seed.draft.causes[-1:]}
 
-        def rank(variation: tuple[Hashable, Draft]) -> tuple[bool, bool]:
+        def rank(variation: tuple[Hashable, Draft]) -> tuple[bool, ...]:
             address = variation[1].causes[-1].address
             is_renamed = seed.draft.get(address) is MISSING
-            return not (is_renamed or address in changed), address[0] == "path"
+            is_compound = is_renamed and "_" in name_of(address).strip("_")  # operator and field
+            return not is_compound, not is_renamed, address not in changed, address[0] == "path"
 
         return iter(sorted(mixed, key=rank))
 
@@ -119,7 +121,7 @@ class Comparer:
             sent = stage.attempt(draft)
             if sent and sent.reply.status == 404 and address[0] == "path":
                 self._misses[stage.unit, address] += not (sent.seed and sent.seed.first_anywhere)
-            fruitless = 0 if sent and sent.seed and sent.seed.first_anywhere else fruitless + 1
+            fruitless = 0 if sent and sent.seed and sent.seed.is_new_path else fruitless + 1
             yield
 
     def _discover_paths(self, seed: Seed) -> None:
@@ -138,12 +140,13 @@ class Comparer:
                     for method in {"POST", "PUT", "PATCH", "DELETE"}.intersection(wanted):
                         self._session.learner.discover(str(method), operation.path)
 
-    def infer_arithmetic(self, seed: Seed) -> Task:
-        """Nudge each input, see which operands move, and solve for where they meet."""
+    def infer_arithmetic(self, seed: Seed, *, lengths: bool) -> Task:
+        """Nudge each number, or each length; see which operands move; solve for where they meet."""
         sites = {c.site for c in seed.comparisons if is_number(c.left)}
         found = Substitutions(seed.sent, self._session.bench.runner.redact)
         stage = Stage.of(self._session, seed)
-        for address, value in found.measurable()[:_MAX_MEASURED_FIELDS]:
+        chosen = [pair for pair in found.measurable() if (as_number(pair[1]) is None) == lengths]
+        for address, value in chosen[:_MAX_MEASURED_FIELDS]:
             is_id = address[0] == "path" or split_name(name_of(address))[1] in KEYS
             if is_id and isinstance(seed.draft.get(address), Want | Own):
                 continue

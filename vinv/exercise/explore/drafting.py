@@ -157,9 +157,8 @@ class Drafter:
         if upserts and shape.kind != "integer" and not any(map(session.binder.can_make, likely)):
             likely.insert(0, ValueMaker(random.Random(0)).make(shape, "key"))
         if is_person:
-            likely.insert(
-                sum(isinstance(c, Fresh) or session.binder.can_make(c) for c in likely), Own("id")
-            )
+            # Another's account is the one to overwrite or delete, if that is allowed.
+            likely.insert(int(operation.method in ("PUT", "DELETE")), Own("id"))
         if is_pause(name):
             return [max(0, shape.minimum or 0), 1, *linked[:1]]
         choices = [*own, *likely[:3], *linked[:2], guesses[0], *wants, *guesses, 200]

@@ -218,16 +218,26 @@ class Explorer:
             return
         # What was never entered most likely needs a login, which no input will bring.
         delay = 2 if unit.repeats_twin or not unit.entered else 0 if unit.base else 1
-        if seed.comparisons and not (seed.draft.is_hostile and not seed.first_anywhere):
-            tier = delay // 2 * 2 + (1 if seed.draft.is_hostile or not seed.first_anywhere else 0)
-            unit.plan(delay if seed is unit.base else tier, self._comparer.substitute(seed))
-            if not seed.draft.is_hostile:
-                unit.plan(tier + 1, self._comparer.infer_arithmetic(seed))
-                if seed.first_anywhere:
-                    unit.plan(tier + 2, self._comparer.substitute(seed, again=True))
+        if seed.comparisons and (seed.first_anywhere or not seed.draft.is_hostile):
+            self._plan_comparing(seed, delay)
         if seed in unit.seeds or seed.first_anywhere:
             self._sweeper.plan(seed, delay, again=True)
         self._sequencer.plan(seed, 0)
+
+    def _plan_comparing(self, seed: Seed, delay: int) -> None:
+        unit, comparer, is_plain = seed.unit, self._comparer, not seed.draft.is_hostile
+        has_trial_key = any(not unit.operation.knows(c.address) for c in seed.draft.causes)
+        is_promising = seed.first_anywhere or (has_trial_key and seed.is_new_path and seed.accepted)
+        tier = delay // 2 * 2 + (0 if is_plain and is_promising else 1)
+        if seed is unit.base:
+            unit.plan(delay, comparer.substitute(seed))
+        else:  # depth first, since one guard often stands right behind another
+            unit.plan(tier, comparer.substitute(seed), at_once=True)
+        if is_plain:
+            unit.plan(tier + 1, comparer.infer_arithmetic(seed, lengths=False))
+            unit.plan(tier + 2, comparer.infer_arithmetic(seed, lengths=True))
+        if is_plain and seed.first_anywhere:
+            unit.plan(tier + 2, comparer.substitute(seed, again=True))
 
     def _sample(self) -> bool:
         """One round of Thompson sampling. False if there is no arm to pull."""

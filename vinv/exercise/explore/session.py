@@ -1,5 +1,6 @@
 """Sends drafts, and turns each answer into coverage, resources, shapes and sightings."""
 
+import math
 import random
 from time import monotonic
 from urllib.parse import urlsplit
@@ -31,6 +32,7 @@ from vinv.exercise.wire import Reply
 from vinv.messages.case import Step
 
 _OVERHEAD_S = 0.02
+_STALL_S = 1.5
 _ROTTEN_AFTER = 3  # refusals running
 _READ_CLOSELY = 2  # an operation's first answers are read for links even if they reach nothing new
 _LONGEST_PAUSE_S, _LARGEST_SIZE = 0.1, 1000  # asked of a field, once it is known to be one
@@ -143,7 +145,9 @@ class Session:
         own = min(elapsed, reply.seconds + _OVERHEAD_S)
         if unit.latencies and not (draft.is_hostile or unit.operation.writes):
             own = min(own, _OVERHEAD_S + 3 * min(unit.latencies))
-        self.cost_s += own
+        # Halfway between equal time and equal requests, or a slow route would get next to none.
+        is_usual = reply.outcome == "answered" and not reply.truncated and own < _STALL_S
+        self.cost_s += min(own, math.sqrt(own * self.binder.usual_s)) if is_usual else own
         if self._last_writer and elapsed - own > 10 * _OVERHEAD_S:
             self._last_writer.spent += elapsed - own
         if unit.operation.writes and reply.normal:

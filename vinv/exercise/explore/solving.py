@@ -76,7 +76,7 @@ class Solver:
         if self._operation.writes:
             self._follow_page()
         for _ in range(_MAX_LOGIN_ATTEMPTS if is_door(self._operation) else MAX_ATTEMPTS):
-            learned, draft = unit.learned, self._draft()
+            learned, draft, cost_s = unit.learned, self._draft(), self._session.cost_s
             earlier_base, unit.base = unit.base, None  # what succeeds now is the better base
             try:
                 sent = Stage(self._session, unit).attempt(draft)
@@ -88,7 +88,7 @@ class Solver:
             if sent.accepted:
                 self._remember_paths()
                 if sent.reply.seconds > _SLOW_S and self._operation.query.properties:
-                    self._hasten(draft, sent)
+                    self._hasten(draft, cost_s)
                 if not grew or not unit.operation.writes:
                     return
             elif self._is_hopeless(sent) or not self._adjust(draft, sent, grew):
@@ -96,7 +96,7 @@ class Solver:
             if not sent.reply.denied or self._identities[0] != ADMIN:
                 yield
 
-    def _hasten(self, draft: Draft, slow: Sent) -> None:
+    def _hasten(self, draft: Draft, cost_s: float) -> None:
         """A slow answer may be a pause that is on by default, and that a query key turns off."""
         unit = self._unit
         for name in filter(is_pause, self._operation.query.properties):
@@ -110,7 +110,7 @@ class Solver:
                 unit.base = unit.base or slow_base
             if unit.base is not slow_base:
                 unit.seeds[:] = [seed for seed in unit.seeds if seed is not slow_base]
-                self._session.cost_s -= slow.reply.seconds
+                self._session.cost_s = cost_s
 
     def _looks_same(self, draft: Draft) -> bool:
         now = self._draft()
@@ -148,9 +148,9 @@ class Solver:
             dict.fromkeys(names, 1) | {n: value for n, (_, value) in zip(names, row, strict=False)}
             for row in rows[:_MAX_PATHS]
         ]
-        return (
-            paths[:1] + self._session.learner.linked.get(self._operation.path, [])[:2] + paths[1:]
-        )
+        own = {name: value for name, value in paths[0].items() if isinstance(value, Own)}
+        linked = self._session.learner.linked.get(self._operation.path, [])[:2]
+        return [path | own for path in (paths[0], *linked)] + paths[1:]
 
     def _remember_paths(self) -> None:
         for name, value in self._paths[0].items():

@@ -134,7 +134,7 @@ class Sweeper:
         if not {(unit, (), True), (unit, (), works)} & self._swept and not draft.is_hostile:
             self._swept.add((unit, (), works))
             unit.plan(delay + (1 if everything else 2), self._whole_request(seed))
-            unit.plan(delay + (not works), self._try_a_key(seed))
+            unit.plan(delay + (not works), self._offer_unasked(seed))
         elif (
             again and not draft.is_hostile and seed.first_anywhere and (draft.causes or seed.setup)
         ):
@@ -145,7 +145,7 @@ class Sweeper:
             self._retyped.add(seed.unit)
             for address in everything:
                 if address[0] == "body":
-                    seed.unit.plan(1, self._retype(seed, address))
+                    seed.unit.plan(0, self._retype(seed, address))
 
     def _retype(self, seed: Seed, address: Address) -> Task:
         stage = Stage.of(self._session, seed)
@@ -201,14 +201,21 @@ class Sweeper:
                 draft = draft.put(address[:length], drafter.value_at(address[:length]), ORDINARY)
         return draft
 
-    def _try_a_key(self, seed: Seed) -> Task:
-        """Code that loops over the keys it is given asks for none, but compares each."""
+    def _offer_unasked(self, seed: Seed) -> Task:
+        """What a handler takes without having asked for it."""
         operation, draft = seed.unit.operation, seed.draft
+        stage, body = Stage.of(self._session, seed), draft.get(("body",))
+        if draft.encoding == "form" and isinstance(body, dict) and body:
+            # Form libraries take JSON too, and then meet types that no form can hold.
+            texts = transform(body, lambda _, leaf: _as_text(leaf))
+            stage.attempt(replace(draft, encoding="json").put(("body",), texts, ORDINARY))
+            yield
         part, shape = ("body", operation.body) if operation.writes else ("query", operation.query)
         is_free = isinstance(draft.get((part,)), dict) and TRIAL_KEY not in shape.properties
         if seed.reach > 1 and is_free:
+            # Code that loops over the keys it is given asks for none, but compares each.
             trial = draft.put((part, TRIAL_KEY), _TRIAL_VALUE, ORDINARY)
-            Stage.of(self._session, seed).attempt(trial)
+            stage.attempt(trial)
             yield
 
     def _whole_request(self, seed: Seed) -> Task:
@@ -234,10 +241,6 @@ class Sweeper:
                 yield draft.put(("body",), _present(kept), hostile.MISSING_KEY)
             for option in operation.body.options[1:6]:
                 yield draft.put(("body",), drafter.maker().make(option, ""))
-            if draft.encoding == "form" and isinstance(draft.get(("body",)), dict):
-                # Form libraries take JSON too, and then meet types that no form can hold.
-                texts = transform(draft.get(("body",)), lambda _, leaf: _as_text(leaf))
-                yield replace(draft, encoding="json").put(("body",), texts, ORDINARY)
             if operation.encodings:
                 yield from hostile_bodies(draft)
 

@@ -118,8 +118,9 @@ class Unit:
             return False
         return mine.reach == other.reach and mine.sent["query"] == other.sent["query"]
 
-    def plan(self, tier: int, task: Task) -> None:
-        self.agenda[min(tier, TIERS - 1)].append(task)
+    def plan(self, tier: int, task: Task, *, at_once: bool = False) -> None:
+        tasks = self.agenda[min(tier, TIERS - 1)]
+        tasks.insert(0 if at_once else len(tasks), task)
 
     @property
     def urgency(self) -> float:

@@ -42,7 +42,7 @@ ODD_FILE = "an unusual file"
 
 
 # By how often each broke the real apps that were studied. A short budget reaches only the first.
-_FRUITFUL = (NULL, NOT_A_NUMBER, HUGE_INTEGER, UNKNOWN_ID, UNBALANCED, NUL_BYTE, LONG_TEXT)
+_FRUITFUL = (UNKNOWN_ID, NULL, HUGE_INTEGER, NOT_A_NUMBER, UNBALANCED, NUL_BYTE, LONG_TEXT)
 _RANKS = {cause: rank for rank, cause in enumerate((*_FRUITFUL, SURROGATE, "zero", MISSING_KEY))}
 
 
@@ -120,8 +120,8 @@ def hostile_values(shape: Shape, draft: Draft, address: Address) -> list[Hostile
     kind = flavour(shape, current)
     found = [*_negative(MISSING_KEY, MISSING, first=1), *_declared_limits(shape)]
     if isinstance(current, Want | Own):
-        unknown = ("00000000-0000-4000-8000-000000000000", "unknown")
-        found += _boundary(UNKNOWN_ID, 98765, *unknown, first=1 if kind == "number" else 3)
+        unknown = (98765, "00000000-0000-4000-8000-000000000000")
+        found += _boundary(UNKNOWN_ID, *unknown, first=1 if kind == "number" else 2)
     if kind == "file":
         return _FILES + found
     if kind in ("number", "any"):
