@@ -23,5 +23,5 @@ GEMINI = Adapter(
     package="npm install -g @google/gemini-cli",
     arguments={"read": (*_HEADLESS, "default"), "edit": (*_HEADLESS, "auto_edit")},
     ending=_ending,
-    logged_out=("Please set an Auth method",),
+    logged_out=("Please set an Auth method", "you must specify the GEMINI_API_KEY"),
 )
