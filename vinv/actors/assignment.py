@@ -1,5 +1,7 @@
 """A claimed job, as seen from the threads that work on it."""
 
+import time
+from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
@@ -15,6 +17,7 @@ from vinv.workspace.layout import Workspace
 
 R = TypeVar("R")
 ASKS_ACROSS_RESTARTS = 5
+PULSE_S = 0.5
 
 
 class Superseded(Exception):
@@ -51,3 +54,15 @@ class Assignment:
     def say(self, progress: Progress | None = None, note: str = "") -> None:
         if not self.ask(LEDGER, Say(self.job.id, progress, note), bool):
             raise Superseded
+
+    def pulse(self, progress: Progress) -> Callable[[], None]:
+        """A sign of life for the watchdog, which may be given as often as is convenient."""
+        due = 0.0
+
+        def pulse() -> None:
+            nonlocal due
+            if time.monotonic() >= due:
+                self.say(progress)
+                due = time.monotonic() + PULSE_S
+
+        return pulse

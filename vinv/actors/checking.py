@@ -1,7 +1,6 @@
 """The exerciser's shorter jobs. They keep no cursor: after a crash they begin again."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -26,8 +25,6 @@ from vinv.messages.finding import Finding
 from vinv.messages.outcomes import Plans, Regressions
 from vinv.messages.service import ServiceReport
 from vinv.workspace.settings import load_settings
-
-PULSE_S = 0.5
 
 
 def plan(assignment: Assignment, order: orders.Plan) -> Plans:
@@ -72,7 +69,7 @@ def regress(assignment: Assignment, order: orders.Regress) -> Regressions:
         services.append(service)
         memory = read_memory(workspace, service.name)
         if target:
-            pulse = _pulse(assignment, service.name)
+            pulse = assignment.pulse(Progress(service.name, "replaying the bank"))
             results.append(replay_bank(target, memory.bank, service=service.name, pulse=pulse))
             if order.accept:
                 assignment.commit(memory=replace(memory, bank=results[-1].accepted))
@@ -116,15 +113,3 @@ def _serving(
     capture, _ = new_capture(assignment.workspace, label, f"vinv {label}")
     for name in targets.discover(assignment, capture, only):
         yield targets.serve(assignment, name)
-
-
-def _pulse(assignment: Assignment, service: str) -> Callable[[], None]:
-    due = 0.0
-
-    def pulse() -> None:
-        nonlocal due
-        if time.monotonic() >= due:
-            assignment.say(Progress(service, "replaying the bank"))
-            due = time.monotonic() + PULSE_S
-
-    return pulse

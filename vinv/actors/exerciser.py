@@ -1,6 +1,6 @@
 """The exerciser actor: every job that sends requests to a service."""
 
-from vinv.actors import checking, exploring
+from vinv.actors import checking, exploring, scenarios
 from vinv.actors.assignment import Assignment
 from vinv.actors.jobs import take_jobs
 from vinv.actors.names import EXERCISER
@@ -25,5 +25,7 @@ def _carry_out(assignment: Assignment) -> object:
             return checking.replay(assignment, order)
         case orders.Regress():
             return checking.regress(assignment, order)
+        case orders.Audition():
+            return scenarios.admit(assignment, order)
         case orders.Observe():
             return checking.observe(assignment, order)

@@ -5,7 +5,7 @@ import time
 
 from msgspec.structs import replace
 
-from vinv.actors import targets
+from vinv.actors import scenarios, targets
 from vinv.actors.assignment import Assignment
 from vinv.actors.names import DRAIN_S, TRACER
 from vinv.actors.remote import remote_target
@@ -98,6 +98,7 @@ class _Exploration:
             known=tuple(f for f in read_findings(self._workspace) if f.service == name),
             evidence=memory.evidence,
             bank=memory.bank,
+            scenarios=memory.scenarios,
             cursor=self._place.within,
             quarantined=tuple(
                 item.removeprefix(f"{name}: ")
@@ -108,7 +109,8 @@ class _Exploration:
         began = time.monotonic() - order.cursor.seconds
         try:
             result = run_pass(target, order, lambda event: self._hear(name, event))
-            memory = Memory(name, result.evidence, result.bank)
+            kept, result = scenarios.expire(self._assignment, target, memory.scenarios, result)
+            memory = Memory(name, result.evidence, result.bank, kept)
         except VinvError as error:
             reached = self._place.within
             unchecked = (f"The pass over {name} was cut short. {error}",)

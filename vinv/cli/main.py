@@ -4,8 +4,10 @@ from typing import Annotated
 import typer
 
 from vinv import __version__
+from vinv.cli.ask import ask
 from vinv.cli.common import Exit, Repo, json_output, print_error
 from vinv.cli.connect import connect
+from vinv.cli.dead_code import dead_code
 from vinv.cli.doctor import doctor
 from vinv.cli.findings import findings
 from vinv.cli.index import index
@@ -15,6 +17,7 @@ from vinv.cli.regress import regress
 from vinv.cli.replay import replay
 from vinv.cli.run import run
 from vinv.cli.runtime import runtime
+from vinv.cli.scenarios import scenarios
 from vinv.cli.search import search
 from vinv.cli.status import status
 from vinv.cli.trace import SETTINGS as TRACE_SETTINGS
@@ -64,6 +67,9 @@ app.command(context_settings=TRACE_SETTINGS)(trace)
 app.command()(runtime)
 app.command()(index)
 app.command()(search)
+app.command()(ask)
+app.command()(dead_code)
+app.command()(scenarios)
 app.command()(mcp)
 app.command()(connect)
 

@@ -25,6 +25,7 @@ from vinv.messages.index import (
 )
 
 MAX_NAME = 300
+MAX_HEADER_GAP = 200  # bytes of indentation
 SELF = "self"
 UNKNOWN = "?"
 
@@ -67,6 +68,16 @@ def outline(file: str, module: str, source: bytes) -> Outline:
     return _Outliner(language, file, module, as_text(source).encode()).outline()
 
 
+def without_secrets(file: str, source: bytes) -> str:
+    """The file's text, line for line, with `*` in place of whatever could be a secret."""
+    language = language_of(file)
+    assert language, file
+    text = as_text(source).encode()
+    scrubbed, _ = _Outliner(language, file, "", text).scrub()
+    pairs = zip(text, scrubbed, strict=True)
+    return bytes(old if old == new else ord("*") for old, new in pairs).decode(errors="replace")
+
+
 @functools.cache
 def _tools(language: Language) -> tuple[tree_sitter.Parser, tree_sitter.Query]:
     grammar = tree_sitter.Language(language.grammar())
@@ -95,7 +106,7 @@ class _Outliner:
             for found in self._language.imports(node, self._file)
         )
         self._note_names({found.alias for found in imports})
-        scrubbed, code = self._scrub()
+        scrubbed, code = self.scrub()
         texts, codes = self._own_texts(scrubbed), self._own_texts(code)
         return Outline(
             symbols=tuple(map(self._symbol, self._scopes, texts)),
@@ -152,6 +163,8 @@ class _Outliner:
         if not (lead := self._before_on_line(start)).strip(b" \tabcdefghijklmnopqrstuvwxyz"):
             start -= len(lead)
         for index in reversed(range(bisect_right(ends, start))):
+            if start - ends[index] > MAX_HEADER_GAP:
+                break
             between = self._source[ends[index] - 1 : start]
             if between[1:].strip() or between.count(b"\n") > 1:
                 break
@@ -192,7 +205,7 @@ class _Outliner:
                 scope.variables.update({text_of(node)} - imported)
         silent.update(node.start_byte for node in self._nodes["local"] + self._nodes["ignore"])
         for node in self._nodes["import"]:
-            if node.parent and node.start_byte not in silent and self._only_imports(node):
+            if node.start_byte not in silent and self._only_imports(node):
                 silent.update(range(node.start_byte, node.end_byte))
         roles = {n.start_byte: kind for label, kind in _ROLES.items() for n in self._nodes[label]}
         for parts, first, last in self._chains(silent):
@@ -200,7 +213,8 @@ class _Outliner:
 
     @staticmethod
     def _only_imports(node: Node) -> bool:
-        return node.type not in ("function_declaration", "class_declaration")
+        """A whole file, or a definition that is exported, also says other things."""
+        return node.type not in ("source_file", "function_declaration", "class_declaration")
 
     def _chains(self, silent: set[int]) -> Iterator[tuple[list[str], int, int]]:
         """Each dotted name, with the offsets of its first and last identifiers."""
@@ -238,7 +252,7 @@ class _Outliner:
         """Java keeps the names of variables and of methods apart."""
         return self._language.implicit_self and len(parts) == 1
 
-    def _scrub(self) -> tuple[bytes, bytes]:
+    def scrub(self) -> tuple[bytes, bytes]:
         """The source without secrets, and without strings or comments at all."""
         scrubbed, code = bytearray(self._source), bytearray(self._source)
         comments = {node.byte_range for node in self._nodes["comment"]}

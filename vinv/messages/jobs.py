@@ -10,6 +10,7 @@ from vinv.messages.base import Message, Record
 from vinv.messages.exploration import Evidence, Progress
 from vinv.messages.finding import Finding
 from vinv.messages.report import Report
+from vinv.messages.scenarios import Scenario
 
 JobState = Literal["queued", "running", "done", "failed", "cancelled"]
 
@@ -29,6 +30,7 @@ class Memory(Record):
     service: str
     evidence: tuple[Evidence, ...] = ()
     bank: Bank = Bank()
+    scenarios: tuple[Scenario, ...] = ()
 
 
 class Failure(Record):

@@ -39,4 +39,10 @@ class Observe(Message):
     capture: str
 
 
-Order = Explore | Plan | Replay | Regress | Observe
+class Audition(Message):
+    """Try the scenarios in the job's unstored part, and keep those that work."""
+
+    service: str
+
+
+Order = Explore | Plan | Replay | Regress | Observe | Audition

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import anyio
 from anyio import to_thread
-from msgspec.structs import replace
 
 from vinv.index.report import report
 from vinv.index.survey import survey
@@ -22,14 +21,15 @@ async def build(
     workspace: Workspace, rebuild: bool = False, on_progress: OnProgress | None = None
 ) -> IndexReport:
     """Returns once the vectors are complete too. Nothing else downloads the model."""
-    from vinv.operations.vectors import complete_vectors
+    from vinv.operations.handbook import write_handbook
+    from vinv.operations.vectors import with_vectors
 
     refreshed = await freshen(workspace, rebuild, on_progress)
     built = await to_thread.run_sync(report, workspace, refreshed)
     if not built.files:
         return built
-    notes = await complete_vectors(workspace, on_progress or (lambda _: None))
-    return replace(built, notes=built.notes + notes)
+    await to_thread.run_sync(write_handbook, workspace)
+    return await with_vectors(workspace, built, on_progress or (lambda _: None))
 
 
 async def freshen(

@@ -68,6 +68,10 @@ class Workspace:
     def report_file(self) -> Path:
         return self.state / "reports" / "findings.json"
 
+    @property
+    def handbook(self) -> Path:
+        return self.state / "vinv.md"
+
     def create_state(self) -> None:
         try:
             self.state.mkdir(mode=0o700, exist_ok=True)

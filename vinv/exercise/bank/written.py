@@ -74,6 +74,14 @@ def load_cases(root: Path, service: str = "") -> tuple[WrittenCase, ...]:
         raise VinvError(f"{FILE_NAME}: {error}.", "docs/regression.md shows its format.") from None
 
 
+def read_steps(steps: list[Table]) -> Case:
+    """One case in the file's terms, from somewhere else."""
+    try:
+        return _read_case({"step": steps}, 1).case
+    except (ValueError, RecursionError, _MistakeError) as error:
+        raise VinvError(str(error)) from None
+
+
 def _read_document(document: Table, service: str) -> tuple[WrittenCase, ...]:
     if (version := document.get("version", VERSION)) != VERSION:
         raise _MistakeError(f"its version is {version!r}, and this vinv reads version {VERSION}")

@@ -1,0 +1,1 @@
+"""Cited answers: gather evidence, have an agent make claims, and strike the unsupported."""

@@ -1,0 +1,1 @@
+"""Dead code: the static graph, less everything that a capture ran."""
