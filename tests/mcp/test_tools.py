@@ -30,6 +30,7 @@ ARGUMENTS = {
     "vinv_query": {"query", "top_k"},
     "vinv_feedback": {"decision_id", "reward", "outcome"},
     "vinv_index": {"rebuild"},
+    "vinv_deadcode": {"include", "show_probable", "reasons"},
 }
 
 
