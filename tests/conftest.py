@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -10,6 +12,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+# Only the tests of vectors embed, whatever model this machine has fetched.
+os.environ["VINV_MODEL"] = "none"
 
 
 @pytest.fixture

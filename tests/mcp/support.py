@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -18,6 +19,7 @@ def make_repo(folder):
 
 def client_for(cwd, command=(*VINV, "mcp"), env=None, **options):
     program, *args = command
+    env = {"VINV_MODEL": os.environ.get("VINV_MODEL", ""), **(env or {})}
     return Client(StdioServerParameters(command=program, args=args, cwd=cwd, env=env), **options)
 
 

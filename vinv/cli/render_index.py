@@ -62,6 +62,8 @@ def _index_lines(report: IndexReport) -> Iterator[Text]:
         yield line_of(f"Parsed {count(report.parsed, 'file')}{dropped}.")
     else:
         yield line_of("Nothing had changed.")
+    if report.vectors:
+        yield line_of(f"{count(report.vectors, 'vector')} ready for search by meaning.")
     for reason, total in report.skipped.items():
         paths = [path for path, why in report.skipped_paths.items() if why == reason]
         yield line_of(f"Skipped {total:,} ({reason})", _some(paths, total))

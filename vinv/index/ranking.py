@@ -1,18 +1,26 @@
 """The order of a search's results."""
 
 import re
+from collections.abc import Iterable, Mapping, Set
 from typing import Literal, NamedTuple
 
 from vinv.analysis.application import is_test
+from vinv.index.vectors.meaning import Meaning, meaning_of
 from vinv.index.words import query_terms
 from vinv.ledger.index import IndexReader
-from vinv.messages.index import CodeSymbol
+from vinv.messages.errors import VinvError
+from vinv.messages.index import CodeEdge, CodeSymbol
 from vinv.workspace.layout import Workspace
 
-CANDIDATES = 100
-FIELD_WEIGHTS = (6.0, 2.0, 1.5, 1.0)  # name, context, prose, code
+CANDIDATES = 100  # from keywords and from vectors each
+LEADERS = 20  # the candidates whose callers are raised
+# These weights were chosen with `scripts/bench search --set tuning`.
+FIELD_WEIGHTS = (3.0, 0.7, 0.5, 0.3)  # name, context, prose, code
+KEYWORD_WEIGHT = 0.8
+CALLEE_WEIGHT = 0.05
 ASIDE = 0.7  # a test or a whole file repeats the words of the definition that is wanted
-LEXICAL_NOTE = "Ranked by keywords alone. Use words that the code itself would use."
+LEXICAL_NOTE = "Ranked by keywords alone, so use words that the code itself would use."
+PARTIAL_NOTE = "Some code has no vector yet and was ranked by keywords. `vinv index` adds them."
 
 _NAME = re.compile(r"[\w$#<>]+(?:\.[\w$#<>]+)*")
 
@@ -30,16 +38,65 @@ class Ranking(NamedTuple):
 
 
 def rank(workspace: Workspace, index: IndexReader, query: str, top_k: int) -> Ranking:
-    ranked = exact_first(index, query, by_keywords(index, query, max(top_k, CANDIDATES)))
-    return Ranking("lexical", ranked[:top_k], (LEXICAL_NOTE,))
+    """By keywords alone when meaning cannot be had, with a note that says how to get it."""
+    try:
+        with meaning_of(workspace, query) as meaning:
+            ranking = _hybrid(index, query, meaning)
+    except VinvError as error:
+        note = f"{LEXICAL_NOTE} {error.problem} {error.next_step}"
+        ranking = Ranking("lexical", by_keywords(index, query, CANDIDATES), (note,))
+    return ranking._replace(ranked=exact_first(index, query, ranking.ranked)[:top_k])
 
 
 def by_keywords(index: IndexReader, query: str, limit: int) -> list[Ranked]:
     scores = dict(index.matching(query_terms(query), FIELD_WEIGHTS, limit))
-    ranked = [
-        Ranked(symbol, scores[symbol.id] * (ASIDE if _is_aside(symbol) else 1))
-        for symbol in index.symbols_by_id(scores).values()
-    ]
+    return _ordered(index.symbols_by_id(scores), scores)
+
+
+def _hybrid(index: IndexReader, query: str, meaning: Meaning) -> Ranking:
+    keywords = dict(index.matching(query_terms(query), FIELD_WEIGHTS, CANDIDATES))
+    symbols = index.symbols_by_id(keywords)
+    waiting = meaning.without_vectors({symbol.content_hash for symbol in symbols.values()})
+    cosines = meaning.nearest(CANDIDATES)
+    symbols |= {symbol.id: symbol for symbol in index.symbols_by_hash(cosines)}
+    scores = fuse(
+        keywords,
+        {id: cosines[s.content_hash] for id, s in symbols.items() if s.content_hash in cosines},
+        {id for id, symbol in symbols.items() if symbol.content_hash in waiting},
+    )
+    leaders = sorted(scores, key=scores.__getitem__, reverse=True)[:LEADERS]
+    scores = with_callers_raised(scores, index.edges_into(leaders))
+    return Ranking("hybrid", _ordered(symbols, scores), (PARTIAL_NOTE,) if waiting else ())
+
+
+def fuse(
+    keywords: Mapping[int, float], cosines: Mapping[int, float], waiting: Set[int]
+) -> dict[int, float]:
+    """Adds scores rather than ranks, so that a clear winner on either side keeps its lead.
+
+    Cosines are scaled to their own range, which differs between models. For a symbol that is
+    `waiting` for its vector, keywords stand in: new code must not sink for being new.
+    """
+    best = max(keywords.values(), default=0) or 1
+    low, high = min(cosines.values(), default=0), max(cosines.values(), default=0)
+    scores = {id: (near - low) / (high - low) if high > low else 1 for id, near in cosines.items()}
+    for id, score in keywords.items():
+        scores[id] = scores.get(id, 0) + score / best * (KEYWORD_WEIGHT + (id in waiting))
+    return scores
+
+
+def with_callers_raised(scores: Mapping[int, float], edges: Iterable[CodeEdge]) -> dict[int, float]:
+    """Among near equals, prefer the one that calls a good match: it is the way in."""
+    raised = dict(scores)
+    for edge in edges:
+        if edge.kind == "calls" and edge.source in scores and edge.source != edge.target:
+            lifted = scores[edge.source] + CALLEE_WEIGHT * scores[edge.target]
+            raised[edge.source] = max(raised[edge.source], lifted)
+    return raised
+
+
+def _ordered(symbols: Mapping[int, CodeSymbol], scores: Mapping[int, float]) -> list[Ranked]:
+    ranked = [Ranked(s, scores[id] * (ASIDE if _is_aside(s) else 1)) for id, s in symbols.items()]
     return sorted(ranked, key=lambda each: (-each.score, each.symbol.file, each.symbol.line))
 
 

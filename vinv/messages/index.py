@@ -120,6 +120,7 @@ class IndexReport(Record):
     skipped_paths: dict[str, str]  # the first few, with the reason
     syntax_errors: tuple[str, ...]  # files indexed as far as they parse
     notes: tuple[str, ...] = ()
+    vectors: int = 0  # one for each symbol and file; none without a model
 
 
 class RuntimeFacts(Record):

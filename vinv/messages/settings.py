@@ -9,6 +9,7 @@ from vinv.messages.base import Record
 from vinv.messages.finding import Finding
 
 SETTINGS_VERSION = 1
+DEFAULT_MODEL = "ibm-granite/granite-embedding-30m-english"
 
 
 class Section(Record, forbid_unknown_fields=True, omit_defaults=True, rename="kebab"):
@@ -58,8 +59,15 @@ class IgnoreSettings(Section):
         return finding.id in ids or self.covers_route(finding.unit)
 
 
+class SearchSettings(Section):
+    model: Annotated[str, Meta(pattern=r"^[^\x00]+$", max_length=200)] = DEFAULT_MODEL
+    query_prefix: Annotated[str, Meta(max_length=300)] = ""
+    document_prefix: Annotated[str, Meta(max_length=300)] = ""
+
+
 class Settings(Section):
     version: int = SETTINGS_VERSION
     budget: Annotated[float, Meta(gt=0, le=604_800)] = 60.0
     services: dict[str, ServiceSettings] = {}
     ignore: IgnoreSettings = IgnoreSettings()
+    search: SearchSettings = SearchSettings()

@@ -113,7 +113,7 @@ def _add_byte_pairs(writer: gguf.GGUFWriter, vocabulary: _Vocabulary) -> None:
 def _add_weights(writer: gguf.GGUFWriter, config: _Config, path: Path) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.BERT, config.num_hidden_layers)
     try:
-        tensors = safetensors.deserialize(path.read_bytes())
+        tensors = safetensors.deserialize(path.read_bytes())  # type: ignore[no-untyped-call]
     except safetensors.SafetensorError as error:
         raise VinvError(f"{path} is damaged ({error}).", "Delete it and fetch it again.") from error
     for original, tensor in sorted(tensors):

@@ -101,7 +101,7 @@ def _load(file: Path, compute: Compute) -> "Llama":
         )
     except ValueError as error:
         raise VinvError(f"llama.cpp cannot load {file} as a GGUF model.", next_step) from error
-    if llama.pooling_type() in (LLAMA_POOLING_TYPE_NONE, LLAMA_POOLING_TYPE_RANK):
+    if int(llama.pooling_type()) in (LLAMA_POOLING_TYPE_NONE, LLAMA_POOLING_TYPE_RANK):
         llama.close()
         raise VinvError(f"{file} is not a model that gives one vector for a text.", next_step)
     # `embed` cuts texts at `n_batch`, and positions past the trained length do not exist.

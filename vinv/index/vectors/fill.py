@@ -52,7 +52,9 @@ def _texts(root: Path, symbols: list[CodeSymbol]) -> Iterator[tuple[str, str]]:
                 parsed = outline(file, module, stream.read(MAX_BYTES))
         except OSError:
             continue
-        sources = {s.content_hash: text for s, text in zip(parsed.symbols, parsed.texts, strict=True)}
+        sources = {
+            s.content_hash: text for s, text in zip(parsed.symbols, parsed.texts, strict=True)
+        }
         for symbol in group:
             if symbol.content_hash in sources:
                 yield symbol.content_hash, document_text(symbol, sources[symbol.content_hash])

@@ -3,18 +3,24 @@
 import fcntl
 import hashlib
 import importlib.util
+import os
 import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from vinv.index.vectors.texts import RECIPE
 from vinv.messages.errors import VinvError
 from vinv.messages.settings import DEFAULT_MODEL, SearchSettings
 from vinv.messages.vectors import Downloaded
+from vinv.workspace.layout import Workspace
+from vinv.workspace.settings import load_settings
 
 DEFAULT_REVISION = "9b5b096411652ec1189c68fcfb90d0a82c5b45af"  # the one that was measured
 MODELS_FORMAT = 1  # raise it when conversion changes
+MODEL_VARIABLE = "VINV_MODEL"
 NO_MODEL = "none"
 _EXTRA = ("llama_cpp", "sqlite_vec", "gguf", "safetensors", "huggingface_hub")
 _HUB_NAME = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)(?:/(?P<file>\w[\w.+/-]*\.gguf))?")
@@ -32,29 +38,35 @@ def user_state() -> Path:
     return Path.home() / ".vinv"
 
 
+def search_settings(workspace: Workspace) -> SearchSettings:
+    settings = load_settings(workspace).search
+    return replace(settings, model=os.environ.get(MODEL_VARIABLE) or settings.model)
+
+
 def why_disabled(settings: SearchSettings) -> VinvError | None:
     if settings.model.lower() == NO_MODEL:
         return VinvError(
-            'Searching by keyword only, as `search.model` is "none".',
+            f'`search.model` or {MODEL_VARIABLE} is "none".',
             "Remove that setting and run `vinv index` to search by meaning too.",
         )
     if not all(map(importlib.util.find_spec, _EXTRA)):
         return VinvError(
-            "Searching by keyword only, as vinv's `embed` extra is not installed.",
+            "vinv's `embed` extra is not installed.",
             "To search by meaning too, run `scripts/setup --embed` in vinv's checkout (or install"
             " it as `PATH[embed]`), then `vinv index`.",
         )
     return None
 
 
-def find_model(root: Path, settings: SearchSettings) -> Model:
+def find_model(workspace: Workspace) -> Model:
     """Never uses the network. Raises `VinvError`, which says how to get what is missing."""
+    settings = search_settings(workspace)
     if reason := why_disabled(settings):
         raise reason
-    file = _model_file(root, settings.model)
-    if not file.is_file():
+    file = _model_file(workspace.root, settings.model)
+    if not os.path.isfile(file):
         raise VinvError(
-            f"Searching by keyword only, as the model {settings.model} has not been fetched.",
+            f"The model {settings.model} has not been fetched.",
             "Run `vinv index` to fetch it and search by meaning too.",
         )
     status = file.stat()
@@ -62,10 +74,11 @@ def find_model(root: Path, settings: SearchSettings) -> Model:
     return Model(file, fingerprint, settings.query_prefix, settings.document_prefix)
 
 
-def fetch_model(root: Path, settings: SearchSettings, downloaded: Downloaded) -> None:
+def fetch_model(workspace: Workspace, downloaded: Downloaded) -> None:
     """Download or convert the model if need be. A kill leaves no half-made model behind."""
+    root, settings = workspace.root, search_settings(workspace)
     target = _model_file(root, settings.model)
-    if target.is_file():
+    if os.path.isfile(target):
         return
     from vinv.index.vectors.convert import convert
     from vinv.index.vectors.hub import download, download_for_conversion
@@ -79,7 +92,7 @@ def fetch_model(root: Path, settings: SearchSettings, downloaded: Downloaded) ->
                 return
             scratch.mkdir(exist_ok=True)
             made = scratch / "converted.gguf"
-            if (folder := _local(root, settings.model)).is_dir():
+            if os.path.isdir(folder := _local(root, settings.model)):
                 convert(folder, made)
             elif (name := _hub_name(settings.model))["file"]:
                 made = download(name["repo"], name["file"], None, scratch, downloaded)
@@ -98,9 +111,9 @@ def fetch_model(root: Path, settings: SearchSettings, downloaded: Downloaded) ->
 
 def _model_file(root: Path, name: str) -> Path:
     local = _local(root, name)
-    if local.is_file():
+    if os.path.isfile(local):  # unlike Path's, false for a name that no file could have
         return local
-    if local.is_dir():
+    if os.path.isdir(local):
         saved = [path.stat().st_mtime_ns for path in local.glob("*.safetensors")]
         key = _digest(local, saved)
     else:

@@ -1,0 +1,41 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from vinv.index.ranking import KEYWORD_WEIGHT, fuse, with_callers_raised
+from vinv.messages.index import CodeEdge
+
+IDS = st.integers(0, 9)
+KEYWORDS = st.dictionaries(IDS, st.floats(1e-6, 50))
+COSINES = st.dictionaries(IDS, st.integers(-100, 100).map(lambda n: n / 100))
+
+
+@given(KEYWORDS, COSINES)
+def test_every_candidate_is_scored_and_better_on_both_sides_is_never_behind(keywords, cosines):
+    scores = fuse(keywords, cosines, set())
+    assert scores.keys() == keywords.keys() | cosines.keys()
+    assert all(0 <= score <= 1 + KEYWORD_WEIGHT for score in scores.values())
+    for a in scores:
+        for b in scores:
+            if all(side.get(a, -2) >= side.get(b, -2) for side in (keywords, cosines)):
+                assert scores[a] >= scores[b]
+
+
+@given(KEYWORDS, COSINES)
+def test_a_model_s_range_of_cosines_does_not_matter(keywords, cosines):
+    squeezed = {id: 0.8 + cosine / 10 for id, cosine in cosines.items()}
+    assert fuse(keywords, squeezed, set()) == pytest.approx(fuse(keywords, cosines, set()))
+
+
+def test_the_best_keyword_match_does_not_sink_while_it_waits_for_a_vector():
+    keywords, cosines = {1: 9.0, 2: 3.0}, {2: 0.8, 3: 0.5}
+    waiting, far = fuse(keywords, cosines, {1}), fuse(keywords, cosines, set())
+    assert waiting[1] > waiting[2] == far[2] > far[1]
+
+
+def test_a_call_to_a_good_match_breaks_a_near_tie_and_no_more():
+    scores = {1: 1.0, 2: 0.61, 3: 0.6, 4: 0.6}
+    edges = [(3, 1, "calls"), (4, 1, "imports"), (1, 1, "calls"), (9, 1, "calls")]
+    raised = with_callers_raised(scores, [CodeEdge(*edge, line=1) for edge in edges])
+    assert sorted(raised, key=raised.get, reverse=True) == [1, 3, 2, 4]
+    assert raised[1] == 1.0
