@@ -24,6 +24,9 @@ def test_a_scenario_is_kept_if_it_gets_in_and_expires_when_it_stops(tmp_path):
         DOOR: INTO_THE_DOOR,
         "GET /cellar": [{"request": "GET /cellar", "headers": {"X-Key": KEY}}],
         "GET /attic": [{"request": "GET /attic"}],
+        "GET /loft": [{"request": "GET /loft", "query": {"password": "from-the-source"}}],
+        "GET /shed": [{"request": "GET /shed", "as": "root"}],
+        "GET /barn": [{"request": "POST /doors"}],
     }
     scenarios = [{"endpoint": unit, "steps": steps} for unit, steps in written.items()]
     agent = ScriptedAgent(tmp_path / "agent", {"scenarios": scenarios})
@@ -35,6 +38,9 @@ def test_a_scenario_is_kept_if_it_gets_in_and_expires_when_it_stops(tmp_path):
         DOOR: "kept",
         "GET /cellar": "it holds a credential, which vinv does not store",
         "GET /attic": "step 0, GET /attic, got 409",
+        "GET /loft": "it holds a credential, which vinv does not store",
+        "GET /shed": "step 0: 'root' is not one of anonymous, user, other-user, admin",
+        "GET /barn": "its last step is not GET /barn",
     }
     assert "def open_door" in agent.prompts[0]
     stored = (path for path in (project.root / ".vinv").rglob("*") if path.is_file())

@@ -40,8 +40,11 @@ def expire(
     succeeded = {unit.id for unit in result.units if unit.succeeded}
     ignore = load_settings(assignment.workspace).ignore
     doubted = [s for s in scenarios if s.unit not in succeeded and not ignore.covers_route(s.unit)]
-    flaws = zip(doubted, _flaws(assignment, target, doubted) if doubted else (), strict=True)
-    expired = {scenario.unit: flaw for scenario, flaw in flaws if flaw}
+    try:
+        flaws = _flaws(assignment, target, doubted) if doubted else []
+    except VinvError:  # the app's trouble says nothing about them
+        return tuple(scenarios), result
+    expired = {scenario.unit: flaw for scenario, flaw in zip(doubted, flaws, strict=True) if flaw}
     notes = tuple(f"The scenario for {unit} has expired: {why}." for unit, why in expired.items())
     kept = tuple(scenario for scenario in scenarios if scenario.unit not in expired)
     return kept, replace(result, limits=result.limits + notes)

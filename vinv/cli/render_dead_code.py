@@ -30,7 +30,8 @@ def _section(section: Section) -> Iterator[Text]:
     if section.stale:
         yield line_of(("    stale: its file changed after it was traced", BAD))
     for way in section.reached_by:
-        yield line_of(f"    {way.how} ", (f"{way.file}:{way.line}", PLACE))
+        which = f"{way.target.rpartition('.')[2]}: " if len(section.symbols) > 1 else ""
+        yield line_of(f"    {which}{way.how}  ", (f"{way.file}:{way.line}", PLACE))
         if branch := way.branch:
             yield line_of(f"      line {branch.line}, `{branch.text}`, {branch.outcome}")
     if near := [each.symbol for each in section.neighbourhood[:NEIGHBOURS_SHOWN]]:

@@ -1,5 +1,6 @@
 """Tries scenarios, each from a reset world, to see whether they get into their endpoints."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from vinv.exercise.catalog import Catalog, Operation
@@ -12,8 +13,11 @@ from vinv.exercise.target import Target
 from vinv.messages.case import Step
 from vinv.messages.scenarios import Scenario
 from vinv.messages.settings import IgnoreSettings
+from vinv.tracer.probe._vinv_probe.redact import is_sensitive
 
 TIMEOUT_S = 10.0
+
+_NAMED_TEXT = re.compile(r'"([\w.-]+)": \[?"|[?&]([\w.-]+)=')
 
 
 def audition(
@@ -30,7 +34,7 @@ def audition(
 
 def _flaw(scenario: Scenario, runner: Runner, catalog: Catalog) -> str:
     steps = scenario.case.steps
-    if any(runner.redact(text) != text for s in steps for text in (s.path, s.inputs.to_text())):
+    if any(_holds_credential(step, runner) for step in steps):
         return "it holds a credential, which vinv does not store"
     operations = [_operation(step, catalog) for step in steps]
     for step, operation in zip(steps, operations, strict=True):
@@ -57,3 +61,10 @@ def _operation(step: Step, catalog: Catalog) -> Operation | None:
     shape = outline(step.path.partition("?")[0])
     alike = (o for o in catalog.operations.values() if outline(o.path) == shape)
     return next((operation for operation in alike if operation.method == step.method), None)
+
+
+def _holds_credential(step: Step, runner: Runner) -> bool:
+    """One that vinv knows, or any text under a name such as `password` or `X-Api-Key`."""
+    text = step.path + step.inputs.to_text()
+    names = (quoted or queried for quoted, queried in _NAMED_TEXT.findall(text))
+    return runner.redact(text) != text or any(map(is_sensitive, names))

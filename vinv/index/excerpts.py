@@ -1,5 +1,6 @@
 """Source text that is fit to leave the process: for a prompt, or for an answer."""
 
+import os
 import threading
 from pathlib import Path
 
@@ -14,15 +15,14 @@ _parser_in_use = threading.Lock()
 
 
 class Excerpts:
-    """Reads each file once, and only files that the index holds."""
+    """Reads each file once. It must be in a language that the index knows."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
         self._files: dict[str, list[str]] = {}
         folders = (root / folder.prefix for folder in project_folders(root))
-        self._secrets = secrets_in_files(
-            file for folder in folders for file in folder.glob(".env*") if file.is_file()
-        )
+        files = (file for folder in folders for file in folder.glob(".env*"))
+        self._secrets = secrets_in_files(f for f in files if f.is_file() and os.access(f, os.R_OK))
 
     def redact(self, text: str) -> str:
         return redact(text, self._secrets)

@@ -30,7 +30,7 @@ A step is an object with these keys, of which only the first is required:
 Any value can be {{"$from": "0 body /id"}} (a JSON pointer into the answer to step 0),
 {{"$from": "0 location -1"}} (a segment of its Location), {{"$from": "0 header etag"}}, or
 {{"$identity": "user email"}} (or username, password, id).
-A scenario that holds one of the repo's passwords or keys is refused."""
+A scenario that spells out a password, key or token is refused: use those references."""
 
 
 class _Written(Record):

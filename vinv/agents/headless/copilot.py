@@ -1,6 +1,6 @@
 from vinv.agents.headless.adapter import NO_FINAL_EVENT, Adapter, Ending, Event, of_type, text_at
 
-_HEADLESS = ("--output-format", "json", "--no-ask-user")
+_HEADLESS = ("--output-format", "json", "--no-ask-user", "--disable-builtin-mcps")
 
 
 def _ending(events: list[Event]) -> Ending:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from vinv.analysis.graph import reach
 from vinv.index.codebase import Codebase, is_function
-from vinv.index.dead.leads import OUTSIDE, Lead, public_members
+from vinv.index.dead.leads import OUTSIDE, Basis, Lead, public_members
 from vinv.index.dead.witness import Witness
 from vinv.messages.index import CodeSymbol
 
@@ -31,12 +31,12 @@ def implied_leads(code: Codebase, witness: Witness, written: list[Lead]) -> Iter
     extended = _library_bases(code)
     heirs = {edge.source for edge in code.edges if edge.kind == "inherits"}
     for symbol in code.definitions():
-        owner, here = code.owner[symbol.id], (symbol.file, symbol.line)
+        owner, here = code.owner[symbol.id], (symbol.file, symbol.line, Basis.CONVENTION)
         source = OUTSIDE if owner.kind == "module" else owner.id
         unloaded = "" if witness.ran(code.module(symbol)) else "; no capture imported its module"
         if decorator := registering_decorator(symbol):
             holder = owner.id if is_function(owner) else OUTSIDE
-            how = f"hands it to @{decorator}" if holder != OUTSIDE else f"@{decorator} holds it"
+            how = f"hands it to @{decorator}" if holder != OUTSIDE else f"@{decorator} may call it"
             yield Lead(holder, symbol.id, how + unloaded, *here)
         elif symbol.kind == "class" and (symbol.id in extended or symbol.id in heirs):
             yield Lead(source, symbol.id, "its base class may register it", *here)
@@ -81,4 +81,4 @@ def _called_unseen(code: Codebase, witness: Witness, mentioned: set[int]) -> Ite
         how = f"{example.name} beside it ran, though nothing names that either"
         for member in public_members(code, code.symbols[holder]):
             if member.id not in mentioned:
-                yield Lead(OUTSIDE, member.id, how, example.file, example.line)
+                yield Lead(OUTSIDE, member.id, how, example.file, example.line, Basis.CONVENTION)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from enum import IntEnum
 from typing import NamedTuple
 
 from vinv.index.codebase import Codebase, is_function, text_of
@@ -25,13 +26,26 @@ _LOOKUP = re.compile(r"""\bgetattr\(\s*([\w.]+)\s*,\s*(?!f?["']|\s)|\bglobals\(\
 _TEMPLATE_CODE = re.compile(r"(?s)\{\{.{0,500}?\}\}|\{%.{0,500}?%\}|\$\{.{0,500}?\}")
 
 
+class Basis(IntEnum):
+    """The firmest first."""
+
+    RESOLVED = 0
+    CONVENTION = 1
+    ONLY_CANDIDATE = 2  # the one method of that name
+    SAME_NAME = 3
+
+
 class Lead(NamedTuple):
     source: int
     target: int
     how: str  # what the source does; for OUTSIDE, a whole sentence
     file: str
     line: int
-    certain: bool = False  # the name was resolved, not only matched
+    basis: Basis = Basis.SAME_NAME
+
+    @property
+    def certain(self) -> bool:
+        return self.basis is Basis.RESOLVED
 
 
 def written_leads(code: Codebase) -> list[Lead]:
@@ -48,7 +62,8 @@ def _resolved(code: Codebase) -> Iterator[Lead]:
         if edge.kind == "imports" and (source.file, target.id) in used:
             target = code.module(target)  # what counts is whether the code that uses it is alive
         how = "may call it" if edge.guessed else _VERBS[edge.kind]
-        yield Lead(source.id, target.id, how, source.file, edge.line, not edge.guessed)
+        basis = Basis.ONLY_CANDIDATE if edge.guessed else Basis.RESOLVED
+        yield Lead(source.id, target.id, how, source.file, edge.line, basis)
 
 
 def _by_name(code: Codebase, resolved: list[Lead]) -> Iterator[Lead]:

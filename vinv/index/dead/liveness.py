@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from vinv.analysis.application import is_accessory, is_application, is_test
 from vinv.index.codebase import Codebase, is_function
 from vinv.index.dead.conventions import implied_leads
-from vinv.index.dead.leads import OUTSIDE, Lead, public_members, written_leads
+from vinv.index.dead.leads import OUTSIDE, Basis, Lead, public_members, written_leads
 from vinv.index.dead.witness import Witness
 from vinv.index.entries import find_entries
 from vinv.messages.dead_code import Exemption
@@ -66,16 +66,13 @@ class Liveness:
         queue = deque(found)
         while queue:
             symbol = self._code.symbols[queue.popleft()]
-            onward = [lead.target for lead in self._from.get(symbol.id, ()) if self._is_firm(lead)]
+            # A name that merely matches would hide too much here. It still counts as a way in.
+            leads = self._from.get(symbol.id, ())
+            onward = [lead.target for lead in leads if lead.basis is not Basis.SAME_NAME]
             for target in {*onward, self._code.module(symbol).id} - found - self.ran:
                 found.add(target)
                 queue.append(target)
         return found
-
-    def _is_firm(self, lead: Lead) -> bool:
-        """A name that merely matches would hide too much here. It still counts as a way in."""
-        is_own_member = self._code.owner.get(lead.target) is self._code.symbols[lead.source]
-        return lead.certain or is_own_member or lead.how == "may call it"
 
     def _unseen_starts(self) -> Iterator[int]:
         for file, symbols in self._code.python.items():

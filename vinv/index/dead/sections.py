@@ -10,7 +10,7 @@ from vinv.analysis.capture import Capture
 from vinv.analysis.graph import CallGraph, reach
 from vinv.index.codebase import Codebase, is_function
 from vinv.index.dead.branches import untaken
-from vinv.index.dead.leads import OUTSIDE, Lead
+from vinv.index.dead.leads import OUTSIDE, Basis, Lead
 from vinv.index.dead.liveness import Liveness
 from vinv.index.dead.witness import Witness
 from vinv.index.excerpts import Excerpts
@@ -154,18 +154,19 @@ class _Describer:
         )
 
     def _ways_in(self, island: set[int]) -> tuple[WayIn, ...]:
-        liveness = self._liveness
-        leads = sorted(
-            (
-                lead
-                for member in island
-                for lead in self._into[member]
-                if lead.source in liveness.reached and lead.source not in island
-            ),
-            key=lambda x: (is_test(x.file), not x.certain, x.source not in liveness.ran, x[3:]),
+        """The firmest lead to each member. A test or a matching name is the last resort."""
+        ran, reached = self._liveness.ran, self._liveness.reached
+
+        def doubt(lead: Lead) -> tuple[bool, Basis, bool, str, int]:
+            return is_test(lead.file), lead.basis, lead.source not in ran, lead.file, lead.line
+
+        outer = (
+            [x for x in self._into[member] if x.source in reached and x.source not in island]
+            for member in island
         )
-        best = {(lead.source, lead.target): lead for lead in reversed(leads)}
-        leads = [lead for lead in leads if best[lead.source, lead.target] is lead]
+        best = sorted((min(leads, key=doubt) for leads in outer if leads), key=doubt)
+        leads = [x for x in best if x.basis is not Basis.SAME_NAME and not is_test(x.file)]
+        leads = leads or best[:1]
         places = (f"{lead.file}:{lead.line}" for lead in leads)
         return tuple(map(self._way_in, self._caps.first("ways in", MAX_WAYS_IN, leads, places)))
 
@@ -185,8 +186,8 @@ class _Describer:
         turn = untaken(tree.body, lead.line, lines_run) if tree else None
         if turn is None:
             return None
-        text = "".join(self._excerpts.lines(lead.file)[turn.line - 1 : turn.line])
-        return Branch(turn.line, text.strip(), turn.outcome)
+        text = "".join(self._excerpts.lines(lead.file)[turn.line - 1 : turn.line]).strip()
+        return Branch(turn.line, f"{text}...)" if text.endswith("(") else text, turn.outcome)
 
     def _neighbourhood(self, island: list[CodeSymbol]) -> tuple[Neighbour, ...]:
         """The walk keeps to the nearest symbols, so that its cost does not grow with the repo."""

@@ -30,6 +30,9 @@ def cellar():
 
 
 @app.get("/attic")
+@app.get("/loft")
+@app.get("/shed")
+@app.get("/barn")
 def attic():
     abort(409)
 
