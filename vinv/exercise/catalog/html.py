@@ -48,6 +48,10 @@ def local_target(base: str, reference: str, host: str | None = None) -> str | No
     return (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
 
 
+def path_of(target: str) -> str:
+    return target.partition("?")[0]
+
+
 def parse_page(text: str, url: str, host: str | None = None) -> Page:
     reader = _PageReader(url, host)
     # The standard parser asserts on some malformed declarations; what it read until then stands.

@@ -11,7 +11,7 @@ from vinv.exercise.confirm.shrinking import fewer_steps, renamed, simpler_values
 from vinv.exercise.explore.journal import Entry, case_of, closure, things_of
 from vinv.exercise.explore.sightings import Sighting
 from vinv.exercise.inputs.draft import COMPARED, MISSING, ORDINARY, lookup, parts_of
-from vinv.exercise.inputs.hostile import MISSING_KEY, NOT_A_NUMBER
+from vinv.exercise.inputs.hostile import DUPLICATE, MISSING_KEY, NOT_A_NUMBER
 from vinv.exercise.judge.bench import CHEAP_RESET_S, Bench
 from vinv.messages.case import Case
 from vinv.messages.finding import Finding, Repeats
@@ -29,6 +29,8 @@ _TELLING_MESSAGES = (
 
 def describe(sighting: Sighting, found: Finding, case: Case, suspects: list[Entry]) -> Finding:
     """`found` with its case, and with the cause among `suspects` that is still in that case."""
+    if len(case.steps) == 2 and case.steps[0] == case.steps[1]:
+        return replace(found, case=case, cause=DUPLICATE)
     best: tuple[tuple[int, bool, int], str] | None = None
     for entry in suspects:
         for cause in entry.causes:

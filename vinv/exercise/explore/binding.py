@@ -31,7 +31,9 @@ class Binder:
                 known = self.makers.get(want := Want(thing.noun, attribute), seed)
                 is_named = thing.noun == noun_of(seed.unit.operation.path)
                 is_better = is_named and thing.noun != noun_of(known.unit.operation.path)
-                if known.unit is seed.unit or is_better:
+                # An id in the answer itself saves reading a page for it.
+                is_direct = is_named and thing.refs[attribute].source is thing.made_by
+                if known.unit is seed.unit or is_better or (is_direct and known.unit.redirects):
                     self.makers[want] = seed
 
     def bind(

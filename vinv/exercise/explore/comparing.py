@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from itertools import chain, islice, zip_longest
-from urllib.parse import urlsplit
 
+from vinv.exercise.catalog.html import path_of
 from vinv.exercise.explore.nouns import KEYS, split_name
 from vinv.exercise.explore.session import Session
 from vinv.exercise.explore.stage import Stage
@@ -135,7 +135,7 @@ class Comparer:
                     limit = 1 if comparison.op == "match" else None
                     for path in wanted[:limit]:
                         if isinstance(path, str) and path.startswith("/") and path.isprintable():
-                            self._session.learner.discover("GET", urlsplit(path).path)
+                            self._session.learner.discover("GET", path_of(path))
                 if seen == operation.method:
                     for method in {"POST", "PUT", "PATCH", "DELETE"}.intersection(wanted):
                         self._session.learner.discover(str(method), operation.path)

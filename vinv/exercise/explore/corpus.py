@@ -6,7 +6,7 @@ from vinv.exercise.bank.build import Collector
 from vinv.exercise.explore.journal import case_of
 from vinv.exercise.explore.scene import Scene, Sent
 from vinv.exercise.explore.unit import Seed, Unit, features_of
-from vinv.exercise.inputs.draft import Draft, parts_of
+from vinv.exercise.inputs.draft import ORDINARY, Draft, parts_of
 from vinv.messages.case import Case
 
 MAX_SEEDS = 80  # of one unit, beyond those that reached what no unit had
@@ -29,7 +29,7 @@ class Corpus:
         features = features_of(reply) | {(unit.id, reply.status, sent.accepted)}
         becomes_base = sent.accepted and is_plain and unit.base is None and not sent.failed
         # A field's first value shows which comparisons it feeds, even on a path taken before.
-        filled = {cause.address for cause in draft.causes if is_plain}
+        filled = {c.address for c in draft.causes if is_plain and c.label == ORDINARY}
         if not (keep or becomes_base) and features <= unit.features and filled <= unit.filled:
             return
         sent.seed = seed = Seed(
@@ -42,6 +42,7 @@ class Corpus:
             len(features),
             is_new_path=not features <= unit.features,
             first_anywhere=not features <= self._features,
+            is_early=unit.base is None and not sent.accepted,
         )
         self._features |= features
         unit.features |= features

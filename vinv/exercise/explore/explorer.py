@@ -23,7 +23,7 @@ from vinv.stats.bandit import Bandit
 DEFECT_REWARD, COVERAGE_REWARD = 1.0, 0.25
 _SLICE_S = 0.02
 _REVIEW_S = 0.02  # per unit, between looks at whether new resources would help any
-_HEAD_START_S = 0.3
+_HEAD_START_S = 0.1
 _QUICK_S = 0.005
 _TURN_S = 0.001  # charged for a turn that sends nothing
 _LAST_CALL = 0.15  # with this share of the time left, operations never yet called go first
@@ -180,7 +180,7 @@ class Explorer:
             self._solvers[unit] = solver.solve()
             if not unit.calls and self._can_wait(unit, solver):
                 unit.plan(2, self._solvers[unit])
-            elif unit.borrowed:
+            elif unit.discount > 1:
                 # The project's own handlers get a head start. Among the rest, the order is kept.
                 unit.spent = unit.spent or _HEAD_START_S + len(self._solvers) * 1e-6
                 unit.plan(1 if unit.calls else 0, self._solvers[unit])
@@ -232,7 +232,7 @@ class Explorer:
         if seed is unit.base:
             unit.plan(delay, comparer.substitute(seed))
         else:  # depth first, since one guard often stands right behind another
-            unit.plan(tier, comparer.substitute(seed), at_once=True)
+            unit.plan(tier, comparer.substitute(seed), at_once=is_promising)
         if is_plain:
             unit.plan(tier + 1, comparer.infer_arithmetic(seed, lengths=False))
             unit.plan(tier + 2, comparer.infer_arithmetic(seed, lengths=True))

@@ -1,9 +1,9 @@
 """Reads answers for the resources that they name."""
 
 from collections.abc import Iterator
-from urllib.parse import urlsplit
 
 from vinv.exercise.catalog import Catalog, Operation
+from vinv.exercise.catalog.html import path_of
 from vinv.exercise.explore.journal import Entry, Ref, Thing
 from vinv.exercise.explore.nouns import NAMES, key_of, noun_of, singular, split_name
 from vinv.exercise.explore.pool import Pool
@@ -109,7 +109,7 @@ class Harvest:
                     self._note(other, {attribute: (value, selector)}, merge=True)
 
     def read_location(self, catalog: Catalog, location: str) -> None:
-        path = urlsplit(location).path
+        path = path_of(location)
         segments = [segment for segment in path.split("/") if segment]
         if matched := catalog.match("GET", path):
             operation, values = matched

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote
 
 from vinv.exercise.catalog import Catalog, Operation
-from vinv.exercise.catalog.html import Control, Form
+from vinv.exercise.catalog.html import Control, Form, path_of
 from vinv.exercise.catalog.shape import Kind, Shape
 from vinv.exercise.inputs.draft import as_number
 from vinv.messages.case import Encoding
@@ -61,15 +61,14 @@ class Learner:
 
     def read_link(self, link: str) -> tuple[Operation, dict[str, str]] | None:
         """The operation that a link leads to, with its path values."""
-        url = urlsplit(link)
-        matched = self._resolve("GET", url.path)
+        matched = self._resolve("GET", path_of(link))
         if matched:
-            for key, value in parse_qsl(url.query):
+            for key, value in parse_qsl(link.partition("?")[2]):
                 self._learn(matched[0], "query", key, Shape(examples=[value]))
         return matched
 
     def read_form(self, form: Form) -> tuple[Operation, dict[str, str]] | None:
-        matched = self._resolve(form.method, urlsplit(form.action).path)
+        matched = self._resolve(form.method, path_of(form.action))
         if matched is None:
             return None
         operation = matched[0]

@@ -40,6 +40,8 @@ def split_name(name: str) -> tuple[str, str]:
 def key_of(path: str, parameter: str) -> tuple[str, str]:
     """The noun and attribute that a path parameter stands for."""
     noun, attribute = split_name(parameter)
+    if attribute not in NAMES and not parameter.startswith("arg"):
+        return noun_of(parameter), attribute  # as in /{database}/{table}
     return noun or noun_of(path.partition(f"{{{parameter}}}")[0]), attribute
 
 

@@ -72,7 +72,8 @@ class Pool:
     def found(self, want: Want, focus: dict[str, Thing]) -> Thing | None:
         things = self._found[want.noun] + self._made[want.noun]
         fitting = [thing for thing in things if _fits(thing, want, focus)]
-        return next((thing for thing in fitting if thing.proven), fitting[0] if fitting else None)
+        # What was found under a resource that exists most likely exists too.
+        return max(fitting, key=lambda thing: (thing.proven, bool(thing.scope)), default=None)
 
     def found_values(self, want: Want) -> list[Json]:
         """Of the things that were there from the start."""

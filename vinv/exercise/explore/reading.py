@@ -1,9 +1,7 @@
 """Reads an answer as a client would: its body, where it redirects, its links and forms."""
 
-from urllib.parse import urlsplit
-
 from vinv.exercise.catalog import Catalog, Operation
-from vinv.exercise.catalog.html import Page, local_target, parse_page
+from vinv.exercise.catalog.html import Page, local_target, parse_page, path_of
 from vinv.exercise.explore.harvest import Harvest
 from vinv.exercise.explore.journal import Entry
 from vinv.exercise.explore.learning import Learner
@@ -49,7 +47,7 @@ class Reader:
         page = self.page(sent)
         return any(
             form.method == "POST"
-            and operation.match(urlsplit(form.action).path) is not None
+            and operation.match(path_of(form.action)) is not None
             and any(control.type not in ("hidden", "submit") for control in form.controls)
             for form in (page.forms if page else ())
         )

@@ -1,10 +1,11 @@
 """Other values for the fields of a request that was refused."""
 
+import re
 from collections.abc import Iterator
 
 from vinv.exercise.catalog import Operation
 from vinv.exercise.explore.drafting import Drafter
-from vinv.exercise.explore.nouns import KEYS, split_name
+from vinv.exercise.explore.nouns import KEYS, NAMES, split_name
 from vinv.exercise.explore.scene import Sent
 from vinv.exercise.explore.session import Session
 from vinv.exercise.explore.unit import features_of
@@ -22,9 +23,10 @@ from vinv.exercise.inputs.draft import (
     parts_of,
 )
 from vinv.exercise.inputs.operands import Substitutions
-from vinv.exercise.inputs.values import DATE, EXAMPLE_PASSWORD, MOMENT, words_of
+from vinv.exercise.inputs.values import DATE, EXAMPLE_PASSWORD, MOMENT, unrepeating, words_of
 from vinv.messages.feedback import Location
 
+_CONFLICT = re.compile(r"already|unique|duplicate|taken|overlap", re.I)
 _OTHER_KINDS: tuple[Tree, ...] = (
     *(1, "1", {}, "text", [{}], [1], DATE, True, MISSING, ["text"], 100, MOMENT),
     *("user@example.com", "https://example.com/", EXAMPLE_PASSWORD, "ABC", "a longer text " * 3),
@@ -37,6 +39,7 @@ class Repairs:
     def __init__(self, session: Session, operation: Operation) -> None:
         self._session, self._operation = session, operation
         self._drafter = Drafter(session, operation)
+        self._avoided = False
         self._fixes: dict[Address, Tree] = {}
         self._tried: dict[Address, list[Tree]] = {}
         self._best: tuple[int, dict[Address, Tree]] = (-(10**9), {})
@@ -48,6 +51,22 @@ class Repairs:
             if not (value in ({}, [{}]) and (shape.items or shape).properties):
                 draft = draft.put(address, value)
         return draft
+
+    def avoid_conflict(self, draft: Draft, sent: Sent) -> bool:
+        """What worked once is refused as a duplicate, so it must differ each time."""
+        reply = sent.reply
+        is_conflict = reply.status == 409 or (reply.is_json and _CONFLICT.search(reply.text[:600]))
+        if not is_conflict or self._avoided:
+            return False
+        self._avoided, before = True, len(self._fixes)
+        for address, value in fields(draft.parts):
+            shape = self._operation.shape_at(address)
+            is_named = split_name(name_of(address))[1] in NAMES or name_of(address) in reply.text
+            is_date = isinstance(value, str) and value[:2] == DATE[:2]
+            is_free = address[0] == "body" and not shape.enum and not is_branch(value)
+            if is_free and (is_named or is_date) and isinstance(value, str | int):
+                self._fixes[address] = unrepeating(value, shape)
+        return len(self._fixes) > before
 
     def use_own_account(self, draft: Draft) -> bool:
         """A form that takes a password may want a real one."""

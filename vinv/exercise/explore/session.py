@@ -3,9 +3,9 @@
 import math
 import random
 from time import monotonic
-from urllib.parse import urlsplit
 
 from vinv.exercise.catalog import Catalog, Operation
+from vinv.exercise.catalog.html import path_of
 from vinv.exercise.explore.binding import Binder
 from vinv.exercise.explore.corpus import Corpus
 from vinv.exercise.explore.journal import Entry, Thing
@@ -73,9 +73,11 @@ class Session:
         self._journal: list[Entry] = []
         self._serial = rng.randrange(26**2, 26**3 // 2)
         self._by_handler: dict[tuple[str, str], Unit] = {}
-        has_own = any(operation.handler for operation in catalog.operations.values())
-        for operation in catalog.operations.values():
-            self.unit_of(operation).borrowed = has_own and operation.handler is None
+        units = [self.unit_of(operation) for operation in catalog.operations.values()]
+        borrowed = [unit for unit in units if unit.operation.handler is None]
+        # However many routes libraries add, the project's own get at least half of the time.
+        for unit in borrowed if (own := len(units) - len(borrowed)) else ():
+            unit.discount = max(4.0, len(borrowed) / own)
 
     def unit_of(self, operation: Operation) -> Unit:
         if operation.unit not in self.units:
@@ -215,7 +217,7 @@ class Session:
 
     def _look_after(self, operation: Operation, scene: Scene, sent: Sent) -> list[Thing]:
         """A write that names no id shows what it made where it redirects, or in its listing."""
-        target = urlsplit(self._reader.redirect(sent)).path
+        target = path_of(self._reader.redirect(sent))
         matched = self.catalog.match("GET", target) if target else None
         reader = self.units.get(matched[0].unit if matched else f"GET {operation.path}")
         if not (reader and reader.active and reader.base and may_create(operation)):

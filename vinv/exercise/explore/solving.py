@@ -4,7 +4,7 @@ from itertools import product
 
 from vinv.exercise.catalog.model import outline
 from vinv.exercise.explore.drafting import Drafter, encodings, identities, is_door
-from vinv.exercise.explore.nouns import deletes
+from vinv.exercise.explore.nouns import KEYS, deletes, split_name
 from vinv.exercise.explore.repairs import Repairs
 from vinv.exercise.explore.scene import Scene, Sent
 from vinv.exercise.explore.session import Session
@@ -25,6 +25,7 @@ from vinv.messages.case import ADMIN, ANONYMOUS, Encoding
 MAX_ATTEMPTS = 60
 _MAX_LOGIN_ATTEMPTS = 6
 _MAX_FAILURES = 8
+_FEW_KEYS = 8
 _MAX_MISSES = 3
 _MAX_PATHS = 8
 # The shares of optional members to send, in the body and in the query.
@@ -197,7 +198,8 @@ class Solver:
             return self._next_encoding(draft)
         only_path = all(address[0] == "path" for address, _ in fields(draft.parts))
         return (
-            repairs.answer_complaints(draft, sent)
+            repairs.avoid_conflict(draft, sent)
+            or repairs.answer_complaints(draft, sent)
             or (reply.status == 404 and self._look_elsewhere(sent))
             or ((only_path or not entered) and self._next_path())
             or repairs.use_own_account(draft)
@@ -209,8 +211,10 @@ class Solver:
 
     def _look_elsewhere(self, sent: Sent) -> bool:
         has_keys = not self._operation.declared and self._operation.query.properties
-        if has_keys and self._fillings[0] == _WHOLE_BODY:
-            self._fillings = [_EVERYTHING, _BARE]  # what it looks for may be named in the query
+        if self._fillings[:2] == [_EVERYTHING, _WHOLE_BODY]:
+            self._fillings.pop(0)
+        elif has_keys and self._fillings[0] == _WHOLE_BODY and self._names_in_query():
+            self._fillings.insert(0, _EVERYTHING)
             return True
         is_hearsay = any(not (thing.made_by or thing.proven) for thing in sent.targets)
         if is_hearsay and self._misses < _MAX_MISSES:  # a page may link to what does not exist
@@ -218,6 +222,11 @@ class Solver:
             self._session.pool.demote(sent.targets[-1])
             return True
         return self._next_path()
+
+    def _names_in_query(self) -> bool:
+        """Whether what it did not find may be named in the query rather than the path."""
+        names = self._operation.query.properties
+        return len(names) <= _FEW_KEYS and any(split_name(name)[1] in KEYS for name in names)
 
     def _next_identity(self, status: int) -> bool:
         is_known = (

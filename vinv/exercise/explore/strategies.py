@@ -73,10 +73,11 @@ class Strategies:
             stage.attempt(draft)
 
     def _seed(self, unit: Unit) -> Seed:
+        seeds = [seed for seed in unit.seeds if not seed.is_superseded] or unit.seeds
         weights = [
-            (4 if seed.accepted else 1) * (1 if seed.draft.is_hostile else 4) for seed in unit.seeds
+            (4 if seed.accepted else 1) * (1 if seed.draft.is_hostile else 4) for seed in seeds
         ]
-        return self._rng.choices(unit.seeds, weights)[0]
+        return self._rng.choices(seeds, weights)[0]
 
     def _valid(self, seed: Seed, draft: Draft, address: Address) -> Draft:
         operation = seed.unit.operation

@@ -129,6 +129,8 @@ class Sweeper:
             later -= address in on_trial and seed.first_anywhere and works and later == 0
             is_id = address[0] == "path" and isinstance(draft.get(address), int | Want)
             later += (address[0] == "headers") - (is_id and works and later == 0)
+            if draft.get(address) is MISSING:
+                unit.plan(later, self._fill(seed, draft, address))
             unit.plan(later + 1, self._sweep(seed, draft, address, first=True))
             unit.plan(max(later, 0) + 2, self._sweep(seed, draft, address, first=False))
         if not {(unit, (), True), (unit, (), works)} & self._swept and not draft.is_hostile:
@@ -162,6 +164,8 @@ class Sweeper:
                 is_id = isinstance(seed.draft.get(address), Want)
                 if address not in guards and not is_id:
                     tier = 2 if len(old) < 12 else 3
+                    if seed.draft.get(address) is MISSING:
+                        seed.unit.plan(tier, self._fill(seed, seed.draft, address))
                     seed.unit.plan(tier, self._sweep(seed, seed.draft, address, first=True))
 
     def _volley(self, seed: Seed, draft: Draft, targets: list[Address]) -> Task:
@@ -174,14 +178,16 @@ class Sweeper:
             stage.attempt(loaded)
             yield
 
+    def _fill(self, seed: Seed, draft: Draft, address: Address) -> Task:
+        filled = self._with_field(seed.unit, draft, address)
+        self._aftermath.attempt(Stage.of(self._session, seed), filled, deep=False)
+        yield
+
     def _sweep(self, seed: Seed, draft: Draft, address: Address, *, first: bool) -> Task:
         unit, stage = seed.unit, Stage.of(self._session, seed)
         absent = draft.get(address) is MISSING
         if absent:
             draft = self._with_field(unit, draft, address)
-            if first:
-                self._aftermath.attempt(stage, draft, deep=False)
-                yield
         current = draft.get(address)
         for value in field_values(self._session, unit, draft, address):
             needless = value.value is MISSING and (absent or address[0] == "path")

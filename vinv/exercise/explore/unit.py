@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from vinv.exercise.catalog import Operation
+from vinv.exercise.explore.journal import Thing
 from vinv.exercise.inputs.draft import Address, Draft, Tree, Want, nodes
 from vinv.exercise.wire import Reply
 from vinv.messages.feedback import Comparison
@@ -53,6 +54,11 @@ class Seed:
     reach: int  # how far it got, in arms
     is_new_path: bool  # its unit had not reached this before
     first_anywhere: bool  # no operation had reached this before
+    is_early: bool  # it was refused on the way to its unit's first success
+
+    @property
+    def is_superseded(self) -> bool:
+        return self.is_early and self.unit.base is not None
 
     @cached_property
     def nouns(self) -> set[str]:
@@ -63,7 +69,7 @@ class Seed:
 class Unit:
     operation: Operation
     twin: "Unit | None" = None  # the same path and handler under another method
-    borrowed: bool = False  # its handler is a library's, in an app that has its own too
+    discount: float = 1.0  # above 1 for a library's handler, in an app that has its own too
     calls: int = 0
     spent: float = 0.0  # seconds, with the resets and logins that it made necessary
     latencies: deque[float] = field(default_factory=lambda: deque(maxlen=101))
@@ -88,6 +94,9 @@ class Unit:
     written: list[Seed] = field(default_factory=list)  # those from the user's scenarios
     features: set[Hashable] = field(default_factory=set)
     filled: set[Address] = field(default_factory=set)  # fields that have had a value of their own
+    props: dict[str, Thing] = field(default_factory=dict)  # what its last body referred to
+    props_epoch: int = -1
+    props_uses: int = 0
     agenda: list[deque[Task]] = field(default_factory=lambda: [deque() for _ in range(TIERS)])
     operands: dict[Address, list[Tree]] = field(default_factory=dict)
     toxic: set[tuple[Address, str]] = field(default_factory=set)  # causes not to send again
@@ -129,9 +138,7 @@ class Unit:
         share = math.sqrt(len(self.agenda[tier]) + 1)
         if self.operation.method_guessed and self.operation.writes and not self.base:
             share /= 4
-        if self.borrowed:
-            share /= 4
-        return (self.spent + 0.01) * _TIER_WEIGHTS[tier] / share
+        return (self.spent + 0.01) * _TIER_WEIGHTS[tier] * self.discount / share
 
     @property
     def timeout(self) -> float:

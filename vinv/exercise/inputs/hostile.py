@@ -129,7 +129,12 @@ def hostile_values(shape: Shape, draft: Draft, address: Address) -> list[Hostile
         is_text = kind == "any" and isinstance(current, Fresh) and in_body
         found += [replace(hostile, first=False) for hostile in _NUMBERS] if is_text else _NUMBERS
         if isinstance(current, Fresh) and kind == "any":
-            found = [hostile for hostile in found if hostile.cause != NOT_A_NUMBER]
+            # It has had text already, and may well be text.
+            found = [
+                replace(hostile, first=False) if hostile.value == 2**31 else hostile
+                for hostile in found
+                if hostile.cause != NOT_A_NUMBER
+            ]
         found += _negative(
             ODD_NUMBER, *(("nan", "inf") if textual else (math.nan, math.inf, "nan"))
         )

@@ -36,7 +36,8 @@ def turning_points(comparison: Comparison) -> Iterator[tuple[Operand, Sequence[O
     elif op == "endswith" and isinstance(left, str):
         yield left, [head + text for text in texts for head in (left, "")]
     elif op == "in" and isinstance(right, str):
-        yield right, [f"{right}{left}{FILLER}", f"{left}", f"{right}{left}{FILLER}{left}1"]
+        if f"{left}" not in right:
+            yield right, [f"{right}{left}{FILLER}", f"{left}", f"{right}{left}{FILLER}{left}1"]
         yield left, [right[:1]]
     elif op == "in":
         yield left, members
@@ -169,6 +170,8 @@ def _within(text: str, seen: str, wanted: list[str]) -> list[Tree]:
     if not piece or len(folded) != len(text):
         return []
     starts = [found.start() for found in re.finditer(re.escape(piece), folded)]
+    if len(piece) == 2 and piece != FILLER:
+        starts = [at for at in starts if not text[at - 1 : at].isalnum()]  # else it is chance
     if len(piece) == 1:
         wanted = [other for other in wanted if len(other) == 1]
     return [

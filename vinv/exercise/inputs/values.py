@@ -78,6 +78,7 @@ _NUMBER_BY_WORD = {
 }
 _PAUSE_WORDS = {"delay", "sleep", "wait", "duration", "timeout", "pause", "latency"}
 _ACCESS_WORDS = {"permissions", "acl", "disabled", "blocked", "banned", "deleted", "archived"}
+_UNIQUE_WORDS = {"name", "username", "email", "slug", "sku", "title"}
 _FLAG_WORDS = {"is", "has", "enabled", "active", "activated", "done", "completed", "published"}
 _LIST_WORDS = {"ids", "tags", "items", "lines", "labels"}
 
@@ -164,7 +165,10 @@ class ValueMaker:
         if is_pause(name) and shape.kind in ("any", "integer", "number") and not self._varied:
             return max(0, shape.minimum or 0)
         if shape.examples and (not self._varied or self._rng.random() < 0.3):
-            return self._pick(shape.examples)
+            example = self._pick(shape.examples)
+            is_unique = kind == "string" and _UNIQUE_WORDS & set(words_of(name)[-1:])
+            if not (is_unique and (shape.pattern or shape.format)):
+                return unrepeating(example, shape) if is_unique else example
         return self._scalar(kind, shape, name)
 
     def _pick(self, choices: list[Tree] | tuple[Tree, ...]) -> Tree:
@@ -237,6 +241,21 @@ class ValueMaker:
         if "{}" not in template:
             return _fit(template.format(), shape)
         return Fresh(lambda serial: _fit(template.format(_letters(serial)), shape))
+
+
+def unrepeating(value: Tree, shape: Shape) -> Tree:
+    """A value like this one that differs from request to request."""
+    if isinstance(value, int) and not isinstance(value, bool):
+        low = value if shape.minimum is None else math.ceil(shape.minimum)
+        span = 5000 if shape.maximum is None else max(1, math.floor(shape.maximum) - low + 1)
+        return Fresh(lambda serial: low + serial % span)
+    if not isinstance(value, str) or not value or value == EXAMPLE_PASSWORD:
+        return value
+    if re.match(r"20\d\d-\d\d-\d\d", value):
+        # Only the year moves, so that a start stays before its end.
+        return Fresh(lambda serial: f"{2031 + serial % 900}{value[4:]}")
+    head, at, tail = value.partition("@")
+    return Fresh(lambda serial: _fit(f"{head}{_letters(serial)}{at}{tail}", shape))
 
 
 def _letters(serial: int) -> str:
