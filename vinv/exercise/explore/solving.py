@@ -151,7 +151,8 @@ class Solver:
         ]
         own = {name: value for name, value in paths[0].items() if isinstance(value, Own)}
         linked = self._session.learner.linked.get(self._operation.path, [])[:2]
-        return [path | own for path in (paths[0], *linked)] + paths[1:]
+        firsts: list[dict[str, Tree]] = [paths[0], *linked]
+        return [path | own for path in firsts] + paths[1:]
 
     def _remember_paths(self) -> None:
         for name, value in self._paths[0].items():

@@ -136,7 +136,7 @@ class Sweeper:
         if not {(unit, (), True), (unit, (), works)} & self._swept and not draft.is_hostile:
             self._swept.add((unit, (), works))
             unit.plan(delay + (1 if everything else 2), self._whole_request(seed))
-            unit.plan(delay + (not works), self._offer_unasked(seed))
+            unit.plan(delay + (not works), self._offer_unasked(seed), at_once=works)
         elif (
             again and not draft.is_hostile and seed.first_anywhere and (draft.causes or seed.setup)
         ):
