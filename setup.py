@@ -8,6 +8,7 @@ recorder = Extension(
     "vinv.tracer.probe._vinv_probe._native",
     sources=sorted(glob("vinv/tracer/native/*.c")),
     depends=["vinv/tracer/native/recorder.h"],
+    extra_compile_args=["-fvisibility=hidden"],
     py_limited_api=True,
     optional=True,
 )
