@@ -19,7 +19,8 @@ def render(answer: answers.Answer | answers.Captures) -> Text:
     if isinstance(answer, answers.Answer):
         lines.append(Text())
         lines += [line_of(("note: ", "bold yellow"), note) for note in answer.notes]
-        lines.append(line_of((f"From capture {_capture(answer.capture)}", FAINT)))
+        if answer.capture:
+            lines.append(line_of((f"From capture {_capture(answer.capture)}", FAINT)))
     return Text("\n").join(lines)
 
 
@@ -76,7 +77,7 @@ def _started(capture: answers.CaptureInfo) -> str:
 
 
 def _title(answer: answers.SymbolAnswer) -> Text:
-    calls = count(answer.calls, "call")
+    calls = count(answer.calls, "call") if answer.capture else ""
     return line_of((answer.symbol, NAME), "  ", _at(answer.file, answer.line), "  ", calls)
 
 

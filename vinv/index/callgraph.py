@@ -1,15 +1,18 @@
 """One call graph from two sources: what the tracer saw, and what the source says."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
 from vinv.analysis.calls import MAX_LISTED
-from vinv.analysis.graph import reach
-from vinv.analysis.lookup import Subject
+from vinv.analysis.capture import Capture, Function
+from vinv.analysis.graph import CallGraph, reach
+from vinv.analysis.lookup import CANDIDATES_SHOWN, Subject
 from vinv.ledger.index import IndexReader
+from vinv.messages.errors import VinvError
 from vinv.messages.index import CodeSymbol
 from vinv.messages.runtime import BlastRadius, Caller, Callers, Evidence, Place, Reached
 
@@ -25,14 +28,14 @@ class _Way(NamedTuple):
 class MergedGraph:
     """Nodes keep the capture's numbers, and those that only the index knows follow on."""
 
-    def __init__(self, subject: Subject, index: IndexReader) -> None:
-        self._capture = capture = subject.capture
-        self._places = [function.place for function in capture.functions]
-        self._numbers: dict[_Key, int] = {
-            (f.file, f.definitions[0][1].name): f.number for f in capture.functions
-        }
-        function = subject.function
-        self._start = self._node((function.file, function.definitions[0][1].name), function.place)
+    def __init__(
+        self, start: _Key, place: Place, capture: Capture | None, index: IndexReader
+    ) -> None:
+        functions = capture.functions if capture else []
+        self._observed = capture.graph if capture else CallGraph(())
+        self._places = [function.place for function in functions]
+        self._numbers = {_key(function): function.number for function in functions}
+        self._start = self._node(start, place)
         self._callers: defaultdict[int, list[_Way]] = defaultdict(list)
         self._callees: defaultdict[int, list[_Way]] = defaultdict(list)
         symbols = {symbol.id: symbol for symbol in index.symbols()}
@@ -42,8 +45,16 @@ class MergedGraph:
                 self._callers[target].append(_Way(source, edge.guessed))
                 self._callees[source].append(_Way(target, edge.guessed))
 
+    @classmethod
+    def around(cls, subject: Subject, index: IndexReader) -> Self:
+        return cls(_key(subject.function), subject.function.place, subject.capture, index)
+
+    @classmethod
+    def of_source(cls, symbol: CodeSymbol, index: IndexReader) -> Self:
+        return cls((symbol.file, symbol.name), _place(symbol), None, index)
+
     def add_to_callers(self, observed: Callers) -> Callers:
-        seen = set(self._capture.graph.callers.get(self._start, ()))
+        seen = set(self._observed.callers.get(self._start, ()))
         ways = sorted(self._callers[self._start], key=lambda way: not way.guessed)
         unseen = {way.node: way.guessed for way in ways if way.node not in seen}
         static = [
@@ -55,7 +66,7 @@ class MergedGraph:
         return replace(observed, callers=callers[:MAX_LISTED], omitted=omitted)
 
     def add_to_radius(self, observed: BlastRadius) -> BlastRadius:
-        graph = self._capture.graph
+        graph = self._observed
         up = self._reached(graph.callers, self._callers) if observed.direction != "down" else []
         down = self._reached(graph.callees, self._callees) if observed.direction != "up" else []
         return replace(
@@ -87,9 +98,7 @@ class MergedGraph:
         return sorted(found.values(), key=lambda reached: reached.hops)
 
     def _of(self, symbol: CodeSymbol) -> int:
-        return self._node(
-            (symbol.file, symbol.name), Place(symbol.symbol, symbol.file, symbol.line)
-        )
+        return self._node((symbol.file, symbol.name), _place(symbol))
 
     def _node(self, key: _Key, place: Place) -> int:
         if key not in self._numbers:
@@ -100,3 +109,31 @@ class MergedGraph:
     def _fields(self, node: int) -> tuple[str, str, int]:
         place = self._places[node]
         return place.symbol, place.file, place.line
+
+
+def function_named(index: IndexReader, name: str) -> CodeSymbol | None:
+    """`name` is any unambiguous dotted end of a symbol."""
+    name = re.sub("::?", ".", name.strip().removesuffix("()"))
+    if not name.isprintable():
+        return None
+    matches = {
+        (symbol.file, symbol.name): symbol
+        for symbol in reversed(index.symbols_named(name.rpartition(".")[2]))
+        if symbol.kind in ("function", "method")
+        and f".{symbol.symbol}".replace(".<locals>", "").endswith(f".{name}")
+    }
+    if len(matches) > 1:
+        shown = sorted(f"{s.symbol} ({s.file}:{s.line})" for s in matches.values())
+        raise VinvError(
+            f"{name!r} could be any of {len(matches)} functions.",
+            f"Give more of its name: {', '.join(shown[:CANDIDATES_SHOWN])}.",
+        )
+    return next(iter(matches.values()), None)
+
+
+def _key(function: Function) -> _Key:
+    return function.file, function.definitions[0][1].name
+
+
+def _place(symbol: CodeSymbol) -> Place:
+    return Place(symbol.symbol, symbol.file, symbol.line)

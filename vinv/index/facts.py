@@ -34,24 +34,12 @@ class Observed:
         is_traceable = symbol.language == "python" and symbol.kind in ("function", "method")
         if not self._captures or not is_traceable:
             return None
-        for capture, versions in self._loaded(symbol):
-            ids = [s.id for file in versions for s in file.symbols if s.name == symbol.name]
-            if edges := [edge for each in ids for edge in capture.stored.edges_into(each)]:
-                calls = sum(edge.calls for edge in edges)
-                return RuntimeFacts(
-                    capture.row.id,
-                    ran=True,
-                    calls=calls,
-                    errors=sum(edge.errors for edge in edges),
-                    mean_ms=round(sum(edge.total_ns for edge in edges) / calls / 1e6, 4),
-                    stale=not capture.sources.matches(versions[0]),
-                )
-        # A function that never returned, such as a server's main, shows only as a caller.
-        for capture, versions in self._loaded(symbol):
-            ids = [s.id for file in versions for s in file.symbols if s.name == symbol.name]
-            ran, stale = any(map(capture.stored.saw, ids)), not capture.sources.matches(versions[0])
-            return RuntimeFacts(capture.row.id, ran, stale=stale)
-        return RuntimeFacts(self._captures[0].row.id, ran=False)
+        unseen = None
+        for loaded in self._loaded(symbol):
+            if (facts := _facts(loaded, symbol)).ran:
+                return facts
+            unseen = unseen or facts
+        return unseen or RuntimeFacts(self._captures[0].row.id, ran=False)
 
     def _loaded(self, symbol: CodeSymbol) -> Iterator[_Loaded]:
         for capture in self._captures if symbol.language == "python" else ():
@@ -61,6 +49,22 @@ class Observed:
                 self._versions[key] = [file for file in mentioning if file.path == symbol.file]
             if self._versions[key]:
                 yield _Loaded(capture, self._versions[key])
+
+
+def _facts(loaded: _Loaded, symbol: CodeSymbol) -> RuntimeFacts:
+    capture, versions = loaded
+    ids = [s.id for file in versions for s in file.symbols if s.name == symbol.name]
+    edges = [edge for each in ids for edge in capture.stored.edges_into(each)]
+    calls = sum(edge.calls for edge in edges)
+    return RuntimeFacts(
+        capture.row.id,
+        # A function that never returned, such as a server's main, shows only as a caller.
+        ran=bool(calls) or any(map(capture.stored.saw, ids)),
+        calls=calls,
+        errors=sum(edge.errors for edge in edges),
+        mean_ms=round(sum(edge.total_ns for edge in edges) / calls / 1e6, 4) if calls else None,
+        stale=not capture.sources.matches(versions[0]),
+    )
 
 
 @contextmanager

@@ -174,16 +174,18 @@ class _Linker:
             owners = self._owner(file, source) or ()
             return [base for owner in owners for base in self._bases[owner.id]] or None
         defined, language, scope = file.module.defined, file.language, source.name
+        # In Java, a capital means the class and not its constructor.
+        may_be_method = language.implicit_self and kind == "calls" and not name[:1].isupper()
         while scope:
             inner = defined.get(f"{scope}.{language.locals_marker}{name}")
-            if inner and (inner[0].kind != "method" or language.implicit_self):
+            if inner and (inner[0].kind != "method" or may_be_method):
                 return inner
             scope = scope.rpartition(".")[0]
         # A class body sees its own names, and so does a method's decorator, as in `@price.setter`.
         body = source.name.rpartition(".")[0] if kind == "decorated-by" else source.name
         if own := defined.get(f"{body}.{name}"):
             return own
-        if language.implicit_self and kind == "calls" and not name[:1].isupper():
+        if may_be_method:
             return self._member(self._owner(file, source), name) or self._top(file, name)
         if kind == "inherits" and name == source.name:  # `class Model(Model)` extends an import
             return next((self._imported(file, each) for each in file.imports.get(name, ())), None)

@@ -25,6 +25,7 @@ from vinv.messages.index import (
 )
 
 MAX_NAME = 300
+MAX_DEPTH = 200  # of the syntax tree: a query's cost grows with its square
 MAX_HEADER_GAP = 200  # bytes of indentation
 SELF = "self"
 UNKNOWN = "?"
@@ -92,7 +93,9 @@ class _Outliner:
         self._line_starts = [0, *(newline.end() for newline in re.finditer(b"\n", source))]
         self._nodes: defaultdict[str, list[Node]] = defaultdict(list)
         self._heirs: dict[int, str] = {}
-        definitions = self._gather(tree_sitter.QueryCursor(query).matches(self._root))
+        cursor = tree_sitter.QueryCursor(query)
+        cursor.set_max_start_depth(MAX_DEPTH)
+        definitions = self._gather(cursor.matches(self._root))
         self._scopes = [_Scope(0, "", "module", 0, len(source))]
         # The file in consecutive stretches: where each starts, and its innermost scope.
         self._starts, self._owners = [0], [self._scopes[0]]

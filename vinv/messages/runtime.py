@@ -31,7 +31,7 @@ class Captures(Record):
 
 
 class Answer(Record, kw_only=True):
-    capture: CaptureInfo
+    capture: CaptureInfo | None  # None when callers were read from the source alone
     stale: bool = False
     notes: tuple[str, ...] = ()  # what limits this answer, and what to do about it
 

@@ -35,8 +35,8 @@ class Folder(NamedTuple):
     foreign: list[str]  # the names of the environments and caches in it
 
 
-def is_environment(folder: Path) -> bool:
-    return os.path.isfile(folder / "pyvenv.cfg") or os.path.isdir(folder / "conda-meta")
+def is_environment(folder: Path | str) -> bool:
+    return os.path.isfile(f"{folder}/pyvenv.cfg") or os.path.isdir(f"{folder}/conda-meta")
 
 
 def project_files(root: Path) -> Iterator[Path]:
@@ -51,9 +51,11 @@ def project_folders(root: Path) -> Iterator[Folder]:
     pending: list[tuple[str, _Rules]] = [("", _rules_in(root / ".git/info/exclude", ""))]
     while pending:
         prefix, rules = pending.pop()
-        rules += _rules_in(root / prefix / ".gitignore", prefix)
+        entries = _entries(os.path.join(root, prefix))
+        if any(entry.name == ".gitignore" for entry in entries):
+            rules += _rules_in(root / prefix / ".gitignore", prefix)
         here, folders = Folder(prefix, [], []), []
-        for entry in _entries(root / prefix):
+        for entry in entries:
             relative = prefix + entry.name
             if entry.is_dir(follow_symlinks=False):
                 if _is_foreign(entry):
@@ -66,7 +68,7 @@ def project_folders(root: Path) -> Iterator[Folder]:
         pending.extend(reversed(folders))
 
 
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
+def _entries(folder: str) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as entries:
             return sorted(entries, key=lambda entry: entry.name)
@@ -78,7 +80,7 @@ def _is_foreign(folder: os.DirEntry[str]) -> bool:
     return (
         folder.name in FOREIGN_FOLDERS
         or folder.name.endswith(".egg-info")
-        or is_environment(Path(folder.path))
+        or is_environment(folder.path)
     )
 
 
