@@ -20,6 +20,7 @@ from vinv.services.dial import Dialer
 
 # Servers close idle connections after two seconds or more; an older one is not worth the race.
 _MAX_IDLE_S = 1.0
+_QUICK_ACK: int | None = getattr(socket, "TCP_QUICKACK", None)  # only Linux has it
 _EVENT_STREAM_S = 0.25
 _FEEDBACK_WAIT_S = 2.0
 _AFTER_A_FAULT_S = 1.0  # some servers then neither answer nor close
@@ -157,6 +158,8 @@ class Client:
             if reader.garbled:
                 return reader.reply("dropped", reader.garbled)
             heard_at = monotonic()
+            if not reader.complete:
+                _acknowledge(connection)
             if reader.is_event_stream:
                 deadline = min(deadline, heard_at + _EVENT_STREAM_S)
         return reader.reply("answered")
@@ -218,6 +221,16 @@ def _write(connection: socket.socket, data: bytes, timeout: float) -> None:
                 connection.sendall(data[sent:])
             finally:
                 connection.setblocking(False)
+
+
+def _acknowledge(connection: socket.socket) -> None:
+    """A server that writes its headers first holds the body back until they are acknowledged.
+
+    Left to the kernel, that takes 40 ms on every kept-alive request to Django's own server.
+    """
+    if _QUICK_ACK is not None:
+        with contextlib.suppress(OSError):
+            connection.setsockopt(socket.IPPROTO_TCP, _QUICK_ACK, 1)
 
 
 def _receive(connection: socket.socket) -> bytes | None:
