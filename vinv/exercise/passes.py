@@ -243,7 +243,7 @@ class _Pass:
         # Reads first: where resets are slow, they share one.
         pending = sorted(
             self._sightings.by_origin.values(),
-            key=lambda s: (s.finding.kind == "hang", s.writes, len(s.scene)),
+            key=lambda s: (s.finding.kind == "hang", s.needs_proof, s.writes, len(s.scene)),
         )
         soft = max(self._end - budget * _BANKING / 2, monotonic() + budget * 0.1)
         hard = soft + max(budget * _GRACE, _LEAST_GRACE_S)

@@ -70,7 +70,7 @@ class Confirmation:
     def _search(self, shrink_until: float, until: float) -> tuple[Case, Repeats]:
         first = case_of(self._sighting.scene)
         plain = case_of(closure([self._sighting.entry]))
-        is_cheap = self._sighting.finding.kind not in ("hang", "crash")
+        is_cheap = not self._sighting.needs_proof  # the others cost a time-out or a restart a run
         if is_cheap and len(plain.steps) == len(first.steps):
             # Most defects need only their own request. Shrinking first saves them a reset.
             self._until = shrink_until
@@ -104,7 +104,7 @@ class Confirmation:
     def _steadiness(self, case: Case) -> Repeats:
         """One failure may be luck. Where it costs little, the case must keep failing."""
         bench, self._until = self._bench, math.inf
-        if bench.restart_s >= CHEAP_RESET_S and not bench.clean:
+        if self._sighting.needs_proof or (bench.restart_s >= CHEAP_RESET_S and not bench.clean):
             return "confirmed"
         only_reads = bench.clean
         steady = only_reads and all(self._shows(case, afresh=False) for _ in range(5))

@@ -36,10 +36,10 @@ class Sighting:
         return any(entry.changed for entry in self.scene)
 
     @property
-    def weight(self) -> tuple[bool, int, int]:
+    def weight(self) -> tuple[bool, int, bool, int]:
         # One that no input explains most likely rests on state from long before.
         unexplained = self.used_to_work and not any(entry.causes for entry in self.scene)
-        return unexplained, len(self.scene), len(self.entry.causes)
+        return unexplained, len(self.scene), self.writes, len(self.entry.causes)
 
 
 class Sightings:

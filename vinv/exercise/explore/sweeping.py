@@ -45,7 +45,7 @@ _JSON_TYPES = (
 _VOLLEY = (
     Hostile("abc", hostile.NOT_A_NUMBER),
     Hostile(hostile.BIG, hostile.HUGE_INTEGER),
-    Hostile("'\"([{", hostile.UNBALANCED),
+    Hostile("'\"([{<", hostile.UNBALANCED),
 )
 
 

@@ -42,7 +42,7 @@ ODD_FILE = "an unusual file"
 
 
 # By how often each broke the real apps that were studied. A short budget reaches only the first.
-_FRUITFUL = (UNKNOWN_ID, NULL, HUGE_INTEGER, NOT_A_NUMBER, UNBALANCED, NUL_BYTE, LONG_TEXT)
+_FRUITFUL = (UNKNOWN_ID, NULL, NOT_A_NUMBER, HUGE_INTEGER, UNBALANCED, NUL_BYTE, LONG_TEXT)
 _RANKS = {cause: rank for rank, cause in enumerate((*_FRUITFUL, SURROGATE, "zero", MISSING_KEY))}
 
 
@@ -72,7 +72,9 @@ _NUMBERS = [
     *_negative(EMPTY, ""),
 ]
 _TEXTS = [
-    *_boundary(UNBALANCED, "'\"([{", '"', "'", "[", "(", "{", "\\", "<a", "{0}{x}", "%s%", first=1),
+    *_boundary(
+        UNBALANCED, "'\"([{<", '"', "'", "[", "(", "{", "\\", "a&b", "{0}{x}", "%s%", first=1
+    ),
     *_boundary(NUL_BYTE, "a\x00b", first=1),
     *_boundary(EMPTY, "", " ", first=1),
     *_boundary(LONG_TEXT, "x" * 300, "x" * 100, "x" * 3000, first=1),
