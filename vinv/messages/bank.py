@@ -49,12 +49,23 @@ class Invariant(Record):
         return (self.support + 1) / (self.support + 2)
 
 
+class Refusal(Record):
+    """A step of a banked case that was closed to another identity."""
+
+    case: Case
+    index: int
+    identity: str
+    status: int
+    source: str
+
+
 class Bank(Record):
     cases: tuple[BankedCase, ...] = ()
     invariants: tuple[Invariant, ...] = ()
     login: LoginPlan = LoginPlan()
     left_out: tuple[str, ...] = ()  # units that answered normally, with no time left to bank them
     version: int = 1
+    refusals: tuple[Refusal, ...] = ()
 
 
 class Diff(Record):

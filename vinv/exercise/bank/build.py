@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from vinv.exercise.bank.baseline import Sieve, agreed
 from vinv.exercise.bank.batch import Played, play, play_while, sent_text, sieve_for
 from vinv.exercise.bank.invariants import Learner
+from vinv.exercise.bank.refusals import find_refusals
 from vinv.exercise.bank.source import source_digest
 from vinv.exercise.login import words
 from vinv.exercise.runner import Runner
@@ -107,11 +108,13 @@ def build_bank(runner: Runner, collector: Collector, previous: Bank, deadline: f
     collector.teach(learner, sieve_for(runner, sent_text(cases)))
     units = _units_of(banked) - covered
     late = {step.unit for case in essential if case not in played for step in case.steps}
+    refusals = find_refusals(runner, [each.case for each in banked], source)
     return Bank(
         previous.cases + banked,
         (*previous.invariants, *(i for i in learner.invariants(source) if i.unit in units)),
         runner.login,
         tuple(sorted(late - covered - units)),
+        refusals=previous.refusals + refusals,
     )
 
 

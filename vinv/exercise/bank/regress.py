@@ -15,6 +15,7 @@ from vinv.exercise.bank.baseline import type_name
 from vinv.exercise.bank.batch import TIMEOUT_S, Played, play
 from vinv.exercise.bank.build import earn
 from vinv.exercise.bank.compare import Change, changes, latency_change
+from vinv.exercise.bank.refusals import as_outsider, try_again
 from vinv.exercise.bank.source import source_digest
 from vinv.exercise.bank.volatile import is_secret_name
 from vinv.exercise.bank.written import Expectation, WrittenCase, load_cases
@@ -27,7 +28,7 @@ from vinv.exercise.target import Target
 from vinv.exercise.wire import Reply
 from vinv.exercise.wire.references import Source, UnresolvedError
 from vinv.exercise.wire.request import SAFE_METHODS
-from vinv.messages.bank import Bank, BankedCase, Diff, Invariant, Regression, Skipped
+from vinv.messages.bank import Bank, BankedCase, Diff, Invariant, Refusal, Regression, Skipped
 from vinv.messages.case import ANONYMOUS, Case
 from vinv.messages.errors import VinvError
 from vinv.messages.report import IdentityReport
@@ -48,6 +49,7 @@ def regress(
     written = load_cases(Path(root), service) if root else ()
     with Runner(target, bank.login, pulse=pulse) as runner:
         cases = [each.case for each in bank.cases] + [each.case for each in written]
+        cases += map(as_outsider, bank.refusals)
         identities = _log_in_afresh(runner, cases)
         tally = _Tally(runner, bank, source_digest(root), service)
         for _, batch in groupby(bank.cases, key=lambda banked: banked.batch):
@@ -82,6 +84,7 @@ class _Tally:
     skipped: list[Skipped] = field(default_factory=list)
     accepted: list[BankedCase] = field(default_factory=list)
     broken: set[Invariant] = field(default_factory=set)
+    opened: set[Refusal] = field(default_factory=set)
 
     def result(self, identities: tuple[IdentityReport, ...]) -> Regression:
         kept = tuple(
@@ -89,7 +92,15 @@ class _Tally:
             for each in self.bank.invariants
             if each not in self.broken
         )
-        accepted = Bank(tuple(self.accepted), kept, self.runner.login, self.bank.left_out)
+        cases = {banked.case for banked in self.accepted}
+        closed = tuple(
+            replace(each, source=self.source)
+            for each in self.bank.refusals
+            if each.case in cases and each not in self.opened
+        )
+        accepted = Bank(
+            tuple(self.accepted), kept, self.runner.login, self.bank.left_out, refusals=closed
+        )
         self.skipped += [Skipped(unit, _LEFT_OUT) for unit in self.bank.left_out]
         diffs = sorted(self.diffs.values(), key=lambda diff: (diff.direction, diff.kind, diff.unit))
         return Regression(tuple(diffs), self.unchanged, tuple(self.skipped), identities, accepted)
@@ -111,6 +122,7 @@ class _Tally:
         for place, change in self._latencies(batch, runs) if len(runs) == REPLAYS else ():
             found.setdefault(place, []).append(change)
         self._judge(batch, runs, found)
+        self._check_refusals(cases)
 
     def check_written(self, written: WrittenCase) -> None:
         self.runner.reset()
@@ -124,6 +136,25 @@ class _Tally:
                 self._report(written.case, index, unmet, written.name)
                 return
         self.unchanged += 1
+
+    def _check_refusals(self, cases: list[Case]) -> None:
+        refusals = [each for each in self.bank.refusals if each.case in cases]
+        if not refusals:
+            return
+        first = try_again(self.runner, cases, refusals)
+        for refusal, reply in first.items():
+            if reply.status == 429 or _could_not_log_in(reply):
+                unit = refusal.case.steps[refusal.index].unit
+                self.skipped.append(Skipped(unit, _why_not_judged(reply)))
+        if not (let_in := [each for each in refusals if first[each].normal]):
+            return
+        for refusal, reply in try_again(self.runner, cases, let_in).items():
+            if reply.normal:
+                self.opened.add(refusal)
+                detail = f"refused {refusal.identity} with {refusal.status}, now {reply.status}"
+                same_code = self._is_same_code(refusal.source)
+                change = Change("environment" if same_code else "contract", "degraded", detail)
+                self._report(as_outsider(refusal), refusal.index, [change], topic="access")
 
     def _is_same_code(self, source: str) -> bool:
         return bool(source) and source == self.source
@@ -202,8 +233,10 @@ class _Tally:
             else:
                 self.accepted += earn([banked.case], [first], [last], banked.batch, self.source)
 
-    def _report(self, case: Case, index: int, seen: list[Change], name: str = "") -> None:
-        """One diff for each unit, kind and direction, from the first case that shows it."""
+    def _report(
+        self, case: Case, index: int, seen: list[Change], name: str = "", topic: str = ""
+    ) -> None:
+        """One diff for each unit, kind, direction and topic, from the first case that shows it."""
         unit = case.steps[index].unit
         for kind, direction in dict.fromkeys((change.kind, change.direction) for change in seen):
             details = [c.detail for c in seen if (c.kind, c.direction) == (kind, direction)]
@@ -213,7 +246,7 @@ class _Tally:
             diff = Diff(
                 kind, unit, direction, self.runner.redact(detail), name, lines, self.service
             )
-            self.diffs.setdefault((unit, kind, direction, name), diff)
+            self.diffs.setdefault((unit, kind, direction, name, topic), diff)
 
 
 def _why_not_judged(reply: Reply) -> str:
