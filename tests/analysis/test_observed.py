@@ -79,6 +79,29 @@ def test_a_route_that_merely_missed_the_bad_input_is_not_fixed(tmp_path):
     assert runtime.rank_suspects(web).suspects == ()
 
 
+def test_a_missing_parameter_under_flasks_debugger_is_no_failure(tmp_path):
+    script = """
+        import flask
+        from werkzeug.debug import DebuggedApplication
+        from werkzeug.test import Client
+
+        app = flask.Flask(__name__)
+        app.debug = True
+
+        @app.get("/days")
+        def days():
+            return str(int(flask.request.args["n"]))
+
+        for path in ("/days", "/days?n=x"):
+            with Client(DebuggedApplication(app)).get(path) as answer:
+                assert answer.status_code == 500
+    """
+    web = project(tmp_path, {"debugged.py": script})
+    (finding,) = observed.findings(web, capture(web, "debugged.py"))
+    assert finding.exception == "ValueError"
+    assert runtime.rank_suspects(web).failed_runs == 1
+
+
 def test_exits_and_handled_errors_are_not_findings(shop):
     script = "import sys; from shop.prices import lenient; lenient('x'); sys.exit(3)"
     assert observed.findings(shop, capture(shop, "-c", script)) == ()

@@ -148,12 +148,14 @@ def test_ways_to_name_a_symbol(traced_shop, name):
         ("count", "Did you mean shop.prices.discount"),
         ("Cart", "shop.cart.Cart.total"),
         ("Yearly", "shop.reports.yearly"),
+        ("cart.py", "shop.cart.checkout"),
+        ("test_plain", "not tests or other languages"),
         ("'; DROP TABLE edges; --", "No function is named"),
         ("cart.py:999", "No function is named"),
         ("", "1 to 300 characters"),
         ("x" * 10_000, "1 to 300 characters"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_an_unknown_symbol_gets_help(traced_shop, name, said):
     with pytest.raises(VinvError) as raised:
@@ -173,6 +175,14 @@ def test_a_symbol_that_never_ran_is_said_to_be_so(traced_shop, query, name):
     answer = query(traced_shop, name)
     assert answer.calls == 0
     assert "exists, but was not seen to run" in answer.notes[0]
+
+
+@pytest.mark.parametrize("query", BY_SYMBOL)
+def test_a_function_added_since_the_capture_is_said_to_be_new(shop, query):
+    edit(shop, "shop/prices.py", "def refund", "def waive(): ...\ndef refund")
+    answer = query(shop, "waive")
+    assert (answer.symbol, answer.calls, answer.stale) == ("shop.prices.waive", 0, True)
+    assert "added after the newest capture" in answer.notes[0]
 
 
 @pytest.mark.parametrize("query", EVERY_QUERY)

@@ -8,6 +8,8 @@ import pytest
 
 from tests.cli.project import VINV
 from tests.tracer.support import write_files
+from vinv.operations import runtime
+from vinv.workspace.layout import Workspace
 
 TRACE = [*VINV, "trace"]
 
@@ -45,6 +47,7 @@ def test_a_command_that_is_missing_or_not_python_is_explained(repo):
     assert (missing.returncode, shell.returncode) == (2, 0)
     assert "Cannot run no-such-program: No such file" in missing.stderr
     assert "nothing was recorded" in shell.stderr
+    assert [kept.command for kept in runtime.captures(Workspace(repo)).captures] == ["true"]
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])

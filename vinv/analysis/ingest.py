@@ -95,6 +95,14 @@ class Ingester:
                 if capture.id == capture_id and not capture.finished:
                     await self._drain(capture)
 
+    async def discard(self, capture_id: str) -> None:
+        """Forget a capture whose command never started."""
+        async with self._turn:
+            for capture in await self._store.captures():
+                if capture.id == capture_id:
+                    await self._store.delete(capture.key)
+            shutil.rmtree(self._spools / capture_id, ignore_errors=True)
+
     async def _drain(self, capture: CaptureRow) -> None:
         # An empty read proves nothing if another ingester has just moved on and discarded.
         before, cursors, unreadable = None, await self._store.cursors(capture.key), 0

@@ -6,10 +6,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, TypedDict
 
+from msgspec.structs import replace
+
 from vinv.analysis.application import unloaded_files
 from vinv.analysis.capture import Capture, Function, functions_in, read_captures
 from vinv.messages.errors import VinvError
 from vinv.messages.runtime import CaptureInfo
+from vinv.tracer.source import executable
 from vinv.workspace.layout import Workspace
 
 HOW_TO_CAPTURE = "Make one with `vinv run --once`, or `vinv trace -- pytest` (or any command)."
@@ -118,7 +121,22 @@ def find(workspace: Workspace, captures: Sequence[Capture], name: str) -> Subjec
         why = "" if idle else " Nothing imported its module."
         note = f"{function.symbol} exists, but was not seen to run in {where}.{why}"
         return Subject(newest, _detached(function), (note,))
-    raise _unknown(name, [*newest.functions, *unloaded])
+    edited = _in_changed_files(workspace, newest)
+    if function := resolve(edited, name):
+        note = f"{function.symbol} was added after the newest capture, so nothing is known of it."
+        return Subject(newest, _detached(function), (note,))
+    raise _unknown(name, [*newest.functions, *unloaded, *edited])
+
+
+def _in_changed_files(workspace: Workspace, capture: Capture) -> list[Function]:
+    """Today's functions that the capture's versions of the same files lack."""
+    today = [
+        replace(file, module=capture.files[path].module)
+        for path in capture.changed_files
+        if (file := executable(workspace.root, workspace.root / path))
+    ]
+    known = {(function.file, function.symbol) for function in capture.functions}
+    return [f for f in functions_in(today) if (f.file, f.symbol) not in known]
 
 
 def _last_word(name: str) -> str:
@@ -188,7 +206,11 @@ def _unknown(name: str, functions: Sequence[Function]) -> VinvError:
             function.symbol
         )
     word = name.strip().lower().replace(":", ".").rpartition(".")[2]
-    members = [f.symbol for f in functions if f".{name.lower()}." in f".{f.symbol.lower()}"]
+    members = [
+        f.symbol
+        for f in functions
+        if f".{name.lower()}." in f".{f.symbol.lower()}" or f"/{f.file}".endswith(f"/{name}")
+    ]
     near = difflib.get_close_matches(word, by_last_part, CANDIDATES_SHOWN, cutoff=0.7)
     near += [last for last in by_last_part if len(word) > 2 and word in last]
     suggestions = list(dict.fromkeys(members + [s for last in near for s in by_last_part[last]]))
@@ -196,5 +218,6 @@ def _unknown(name: str, functions: Sequence[Function]) -> VinvError:
         f"No function is named {name!r}.",
         f"Did you mean {', '.join(suggestions[:CANDIDATES_SHOWN])}?"
         if suggestions
-        else "`vinv runtime coverage-of` lists the functions that ran.",
+        else "Only the application's Python is traced, not tests or other languages. "
+        "`vinv runtime coverage-of` lists the functions that ran.",
     )

@@ -39,8 +39,17 @@ def trace(
         allocations=allocations,
     )
     env = traced_environment(os.environ, options)
-    status = run_in_place(command, env, lambda: _keep_up(workspace, spool_dir), stdout)
+    try:
+        status = run_in_place(command, env, lambda: _keep_up(workspace, spool_dir), stdout)
+    except VinvError:
+        anyio.run(_discard, workspace, capture)
+        raise
     return TracedCommand(capture, status, recorded=bool(spool.writers(spool_dir)))
+
+
+async def _discard(workspace: Workspace, capture: str) -> None:
+    async with open_ingester(workspace) as ingester:
+        await ingester.discard(capture)
 
 
 def _keep_up(workspace: Workspace, spool_dir: Path) -> bool:

@@ -100,7 +100,8 @@ class Exchange:
     def _end_run(self, cause: faults.Cause | None) -> None:
         name = f"{self.method} {self.template or self._path_without_values()}"
         if cause is None or cause.deliberate:
-            self.run.end(self.status == 500, self.status, name)
+            refused = cause is not None and faults.is_refusal_shown_as_error(cause.error)
+            self.run.end(self.status == 500 and not refused, self.status, name)
             return
         with cause.as_first_seen() as error:
             self.run.end(True, self.status or 500, name, error)

@@ -133,8 +133,11 @@ def _traced_back(cause: Cause) -> Cause:
         error = behind
     if error is not cause.error:
         return Cause(error, error.__traceback__, escaped=False)
-    deliberate = _only_says_500(error) or _REFUSAL_SHOWN_AS_ERROR in lineage(type(error))
-    return cause._replace(deliberate=deliberate)
+    return cause._replace(deliberate=_only_says_500(error) or is_refusal_shown_as_error(error))
+
+
+def is_refusal_shown_as_error(error: BaseException) -> bool:
+    return _REFUSAL_SHOWN_AS_ERROR in lineage(type(error))
 
 
 def _caught_by_the_app(exchange: "Exchange") -> Cause | None:
