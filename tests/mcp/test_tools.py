@@ -29,7 +29,7 @@ ARGUMENTS = {
     "vinv_run_status": set(),
     "vinv_query": {"query", "top_k"},
     "vinv_feedback": {"decision_id", "reward", "outcome"},
-    "vinv_index": {"rebuild"},
+    "vinv_index": {"rebuild", "wait"},
     "vinv_deadcode": {"include", "show_probable", "reasons"},
 }
 
