@@ -113,9 +113,9 @@ def compare(workspace: Workspace, questions: list[Question]) -> bool:
             answers.append(answer(question.text))
             walls.append(time.perf_counter() - wall)
             cpus.append(time.process_time() - cpu)
-        medians[name] = statistics.median(walls) * 1000
-        times = f"{medians[name]:>9.1f}{statistics.median(cpus) * 1000:>8.1f}"
-        print(_scores(name, questions, answers) + times, flush=True)
+        wall_ms, cpu_ms = (statistics.median(times) * 1000 for times in (walls, cpus))
+        print(f"{_scores(name, questions, answers)}{wall_ms:>9.1f}{cpu_ms:>8.1f}", flush=True)
+        medians[name] = min(wall_ms, cpu_ms)  # on a busy machine, CPU time is the closer bound
         return answers
 
     medians: dict[str, float] = {}

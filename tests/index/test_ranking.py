@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.index.indexed import indexed
 from vinv.index.ranking import KEYWORD_WEIGHT, fuse, with_callers_raised
+from vinv.index.search import search
 from vinv.messages.index import CodeEdge
 
 IDS = st.integers(0, 9)
@@ -39,3 +41,13 @@ def test_a_call_to_a_good_match_breaks_a_near_tie_and_no_more():
     raised = with_callers_raised(scores, [CodeEdge(*edge, line=1) for edge in edges])
     assert sorted(raised, key=raised.get, reverse=True) == [1, 3, 2, 4]
     assert raised[1] == 1.0
+
+
+def test_overload_stubs_do_not_crowd_the_results(tmp_path):
+    stub = "@t.overload\ndef parse_date(text: str): ...\n"
+    source = f"{stub}{stub}def parse_date(text):\n    return text\ndef date(): ...\n"
+    found = search(indexed(tmp_path, {"dates.py": source}), "parse a date", 2)
+    assert [(hit.symbol, hit.line) for hit in found.results] == [
+        ("dates.parse_date", 5),
+        ("dates.date", 7),
+    ]

@@ -19,7 +19,10 @@ def index(
     repo: Repo = None,
     as_json: AsJson = False,
 ) -> None:
-    """Index the repo's symbols and the edges between them. Only changed files are parsed."""
+    """Index the repo's symbols and the edges between them. Only changed files are parsed.
+
+    With the `embed` extra, this also fetches a model once and embeds each symbol.
+    """
     from vinv.cli.render_index import index_progress, render_index
     from vinv.operations.index import build
 

@@ -1,5 +1,6 @@
 """The order of a search's results."""
 
+import functools
 import re
 from collections.abc import Iterable, Mapping, Set
 from typing import Literal, NamedTuple
@@ -16,13 +17,14 @@ CANDIDATES = 100  # from keywords and from vectors each
 LEADERS = 20  # the candidates whose callers are raised
 # These weights were chosen with `scripts/bench search --set tuning`.
 FIELD_WEIGHTS = (3.0, 0.7, 0.5, 0.3)  # name, context, prose, code
-KEYWORD_WEIGHT = 0.8
+KEYWORD_WEIGHT = 0.6
 CALLEE_WEIGHT = 0.05
 ASIDE = 0.7  # a test or a whole file repeats the words of the definition that is wanted
 LEXICAL_NOTE = "Ranked by keywords alone, so use words that the code itself would use."
 PARTIAL_NOTE = "Some code has no vector yet and was ranked by keywords. `vinv index` adds them."
 
 _NAME = re.compile(r"[\w$#<>]+(?:\.[\w$#<>]+)*")
+_is_test = functools.lru_cache(maxsize=4096)(is_test)
 
 
 class Ranked(NamedTuple):
@@ -96,7 +98,15 @@ def with_callers_raised(scores: Mapping[int, float], edges: Iterable[CodeEdge]) 
 
 
 def _ordered(symbols: Mapping[int, CodeSymbol], scores: Mapping[int, float]) -> list[Ranked]:
-    ranked = [Ranked(s, scores[id] * (ASIDE if _is_aside(s) else 1)) for id, s in symbols.items()]
+    """Python's `@overload` stubs give their score to the function that they describe."""
+    bodies = {(s.file, s.name): s for s in symbols.values() if not _is_stub(s)}
+    best: dict[int, float] = {}
+    for id, symbol in symbols.items():
+        if _is_stub(symbol):
+            symbol = bodies.setdefault((symbol.file, symbol.name), symbol)
+        score = scores[id] * (ASIDE if _is_aside(symbol) else 1)
+        best[symbol.id] = max(score, best.get(symbol.id, 0))
+    ranked = [Ranked(symbols[id], score) for id, score in best.items()]
     return sorted(ranked, key=lambda each: (-each.score, each.symbol.file, each.symbol.line))
 
 
@@ -118,5 +128,9 @@ def _ends(symbol: CodeSymbol, name: str, *, fold: bool = False) -> bool:
     return whole.lower().endswith(end.lower()) if fold else whole.endswith(end)
 
 
+def _is_stub(symbol: CodeSymbol) -> bool:
+    return any(name.rpartition(".")[2] == "overload" for name in symbol.decorators)
+
+
 def _is_aside(symbol: CodeSymbol) -> bool:
-    return symbol.kind == "module" or is_test(symbol.file)
+    return symbol.kind == "module" or _is_test(symbol.file)

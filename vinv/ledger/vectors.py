@@ -24,6 +24,7 @@ CREATE TABLE contents (
 
 SCHEMA = Schema((_VERSION_1,), loss="nothing but the time to embed again")
 FLOAT_BYTES = 4
+MAPPED_BYTES = 1 << 30
 _CAN_LOAD_EXTENSIONS = hasattr(sqlite3.Connection, "enable_load_extension")
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
@@ -90,6 +91,7 @@ def read_vectors(workspace: Workspace) -> Iterator[VectorReader]:
     register_extension()
     with reading(workspace.vectors_db, SCHEMA) as db:
         _load_extension(db)
+        db.execute(f"PRAGMA mmap_size = {MAPPED_BYTES}")  # a search reads every vector
         db.execute("BEGIN")
         yield VectorReader(db)
 

@@ -12,7 +12,7 @@ import pytest
 from tests.index.indexed import indexed
 from tests.index.vectors.embedded import ANSWER, QUESTION, SHOP, vinv
 from vinv.index.search import search
-from vinv.index.vectors.models import fetch_model
+from vinv.index.vectors import models
 from vinv.messages.errors import VinvError
 from vinv.operations.index import build
 
@@ -77,6 +77,7 @@ def test_no_default_model_is_a_note_but_no_chosen_model_is_an_error(tmp_path, hu
 
 def test_without_the_extra_both_commands_say_how_to_get_it(tmp_path, bare_home, monkeypatch):
     monkeypatch.setitem(sys.modules, "llama_cpp", None)
+    monkeypatch.setattr(models, "has_extra", models.has_extra.__wrapped__)
     workspace = indexed(tmp_path / "repo", SHOP)
     found = search(workspace, "resize a picture", 1)
     assert (found.mode, found.results[0].symbol) == ("lexical", "images.thumbnail")
@@ -103,4 +104,4 @@ def test_a_model_that_cannot_be_had_is_explained(tmp_path, bare_home, name, prob
         "llama/config.json": json.dumps({"model_type": "llama"}),
     }
     with pytest.raises(VinvError, match=problem):
-        fetch_model(indexed(tmp_path / "repo", files), pytest.fail)
+        models.fetch_model(indexed(tmp_path / "repo", files), pytest.fail)

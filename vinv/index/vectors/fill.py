@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from pathlib import Path
 
+import numpy as np
+
 from vinv.analysis.application import is_test
 from vinv.index.build import MAX_BYTES
 from vinv.index.outline import outline
 from vinv.index.vectors.calibration import best_compute
 from vinv.index.vectors.encoder import Encoder
 from vinv.index.vectors.models import Model
-from vinv.index.vectors.texts import document_text
+from vinv.index.vectors.texts import TITLE_WEIGHT, document_text, title_text
 from vinv.ledger.index import read_index
 from vinv.ledger.vectors import write_vectors
 from vinv.messages.index import CodeSymbol
@@ -37,13 +39,20 @@ def fill(workspace: Workspace, model: Model, report: Callable[[Filling], None]) 
             return
         compute = best_compute(model.file, lambda: report(progress))
         with Encoder(model.file, compute, background=True) as encoder:
-            for done, (key, text) in enumerate(_texts(workspace.root, missing), progress.done + 1):
-                (vector,) = encoder.encode([model.document_prefix + text])
-                vectors.add(model.fingerprint, key, vector)
+            sources = _sources(workspace.root, missing)
+            for done, (symbol, source) in enumerate(sources, progress.done + 1):
+                texts = (document_text(symbol, source), title_text(symbol))
+                body, title = encoder.encode([model.document_prefix + text for text in texts])
+                vectors.add(model.fingerprint, symbol.content_hash, _blend(body, title))
                 report(Filling(done, len(wanted)))
 
 
-def _texts(root: Path, symbols: list[CodeSymbol]) -> Iterator[tuple[str, str]]:
+def _blend(body: bytes, title: bytes) -> bytes:
+    vector = np.frombuffer(body, np.float32) + TITLE_WEIGHT * np.frombuffer(title, np.float32)
+    return np.asarray(vector / np.linalg.norm(vector), np.float32).tobytes()
+
+
+def _sources(root: Path, symbols: list[CodeSymbol]) -> Iterator[tuple[CodeSymbol, str]]:
     """Tests come last. What has been edited since it was indexed waits for the next round."""
     ordered = sorted(symbols, key=lambda symbol: (is_test(symbol.file), symbol.file))
     for (file, module), group in groupby(ordered, key=lambda symbol: (symbol.file, symbol.module)):
@@ -57,4 +66,4 @@ def _texts(root: Path, symbols: list[CodeSymbol]) -> Iterator[tuple[str, str]]:
         }
         for symbol in group:
             if symbol.content_hash in sources:
-                yield symbol.content_hash, document_text(symbol, sources[symbol.content_hash])
+                yield symbol, sources[symbol.content_hash]

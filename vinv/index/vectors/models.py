@@ -1,6 +1,7 @@
 """Finds the model that the settings name, and fetches it when asked to."""
 
 import fcntl
+import functools
 import hashlib
 import importlib.util
 import os
@@ -43,13 +44,18 @@ def search_settings(workspace: Workspace) -> SearchSettings:
     return replace(settings, model=os.environ.get(MODEL_VARIABLE) or settings.model)
 
 
+@functools.cache
+def has_extra() -> bool:
+    return all(map(importlib.util.find_spec, _EXTRA))
+
+
 def why_disabled(settings: SearchSettings) -> VinvError | None:
     if settings.model.lower() == NO_MODEL:
         return VinvError(
             f'`search.model` or {MODEL_VARIABLE} is "none".',
             "Remove that setting and run `vinv index` to search by meaning too.",
         )
-    if not all(map(importlib.util.find_spec, _EXTRA)):
+    if not has_extra():
         return VinvError(
             "vinv's `embed` extra is not installed.",
             "To search by meaning too, run `scripts/setup --embed` in vinv's checkout (or install"
