@@ -69,6 +69,9 @@ def test_rest_framework_and_ninja(serve):
     assert fields_of(routes["POST /api/groups/"])["json", "name"][0]["maxLength"] == 150
     assert source_of(routes["DELETE /api/groups/{pk}/"].handler).startswith("class Groups")
     assert routes["POST /api/groups/{pk}/close/"].handler.symbol == "django_urls.Groups.close"
+    assert set(fields_of(routes["POST /api/groups/{pk}/close/"])) == {("path", "pk")}
+    assert set(fields_of(routes["POST /api/own-groups/suggest/"])) == {("json", "name")}
+    assert set(fields_of(routes["GET /api/own-groups/"])) == {("query", "name")}
     assert not any("format" in unit for unit in routes)
     assert routes["PUT /ninja/prices/{item_id}"].handler.symbol == "django_urls.price"
     assert server.describe().openapi_paths == ("/ninja/openapi.json",)

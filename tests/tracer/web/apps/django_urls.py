@@ -130,7 +130,21 @@ class Groups(viewsets.ModelViewSet):
         return Response()
 
 
+class OwnGroups(viewsets.ReadOnlyModelViewSet):
+    serializer_class = GroupSerializer
+    filter_backends = [filters.DjangoFilterBackend]
+    filterset_fields = ["name"]
+
+    def get_queryset(self):
+        return self.request.user.groups.all()
+
+    @action(methods=["post"], detail=False)
+    def suggest(self, request):
+        return Response(self.get_serializer(data=request.data).is_valid())
+
+
 router = routers.DefaultRouter()
+router.register("own-groups", OwnGroups, basename="own-group")
 router.register("groups", Groups)
 api = ninja.NinjaAPI()
 

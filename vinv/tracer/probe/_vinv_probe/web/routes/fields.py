@@ -64,9 +64,18 @@ def _candidates(handler: Handler) -> list[Any]:
             own = [value for helper in helpers for value in _named_in(helper)]
         named += own
     declared = [value for value in named if _declared_by(value)]
-    if declared or handler.owner is None:
+    if declared or handler.owner is None or _is_action_without_serializer(handler):
         return declared
     return _class_candidates(handler.owner, vars(functions[0]) if functions else {})
+
+
+def _is_action_without_serializer(handler: Handler) -> bool:
+    """A viewset's extra action inherits `serializer_class` even if it never validates with it."""
+    function = handler.function
+    if function is None or not hasattr(function, "url_path") or not handler.traced:
+        return False
+    own = "serializer_class" in getattr(function, "kwargs", ())
+    return not own and not {"is_valid", "create", "update"} & set(function.__code__.co_names)
 
 
 def _class_candidates(owner: type, view: dict[str, Any]) -> list[Any]:
@@ -114,9 +123,17 @@ def _list_options(handler: Handler) -> Iterator[Field]:
             known = {"enum": list(choices)} if isinstance(choices, list | tuple) else {}
             yield Field("query", backend.ordering_param, TEXT | known)
         if hasattr(backend, "get_filterset_class"):
-            filters = backend().get_filterset_class(view, view.queryset)
+            filters = backend().get_filterset_class(view, _queryset(view))
             for name, found in filters.base_filters.items() if filters else ():
                 yield Field("query", name, declarations.schema_of(found.field))
     for option in _PAGING:
         if name := getattr(view.pagination_class, option, None):
             yield Field("query", name, INTEGER)
+
+
+def _queryset(view: Any) -> Any:
+    """`get_queryset` needs a request, so a view that has only that goes by its serializer."""
+    meta = getattr(view.serializer_class, "Meta", None)
+    if view.queryset is None and hasattr(meta, "model"):
+        return view.serializer_class.Meta.model._default_manager.none()
+    return view.queryset
