@@ -82,3 +82,13 @@ def test_init_keeps_existing_settings(repo):
         "api": "x",
         "old-site": None,
     }
+
+
+def test_doctor_foresees_a_store_whose_driver_comes_with_another_package(tmp_path):
+    files = {
+        "main.py": FASTAPI + "import os\nos.environ['REDIS_URL']\n",
+        "requirements.txt": "fastapi\ndjango-rq\n",
+        ".env": "REDIS_URL=redis://cache:6379/1\n",
+    }
+    shown = vinv(write(tmp_path, files), "doctor").stdout
+    assert "will build it" in shown and "redis at cache:6379" in shown

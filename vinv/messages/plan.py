@@ -38,6 +38,7 @@ class BackingStore(Record):
 class PrepareStep(Record):
     command: tuple[str, ...]
     required: bool = True  # a guessed step may fail without failing the start
+    shown: str = ""  # what to call it, if `command` holds one of vinv's launchers
 
 
 class ServicePlan(Record):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from vinv.messages.errors import VinvError
-from vinv.messages.plan import ServicePlan
+from vinv.messages.plan import PrepareStep, ServicePlan
 from vinv.messages.service import AppExit, ServiceAccess
 from vinv.messages.tracing import TraceOptions
 from vinv.sandbox.copy import Copy
@@ -178,7 +178,7 @@ class World:
         output = Output(site, secrets)
         self._stack.callback(output.close)
         for step, command in zip(self._plan.prepare, stage.prepare, strict=True):
-            shown = _shown(step.command, secrets)
+            shown = _shown(step, secrets)
             progress(f"Running {shown}")
             output.clear()
             try:
@@ -224,7 +224,7 @@ class World:
         )
 
 
-def _shown(command: tuple[str, ...], secrets: tuple[str, ...]) -> str:
-    words = [redact(word, secrets).replace("{python}", "python") for word in command]
+def _shown(step: PrepareStep, secrets: tuple[str, ...]) -> str:
+    words = [redact(word, secrets).replace("{python}", "python") for word in step.command]
     line = shlex.join(Path(w).name if w.startswith("/") else w for w in words)
-    return textwrap.shorten(line, 100, placeholder=" ...")
+    return textwrap.shorten(redact(step.shown, secrets) or line, 100, placeholder=" ...")

@@ -73,3 +73,12 @@ def test_a_secret_in_a_compose_command_is_never_shown(tmp_path):
     files = {"main.py": FASTAPI, "add_seed.py": "", "compose.yml": compose}
     found = plan(tmp_path, {**files, ".env": "ADMIN_PASSWORD=hunter2"})
     assert "hunter2" not in repr(found.decisions)
+
+
+def test_steps_are_announced_without_the_launchers_around_them(tmp_path):
+    settings = "INSTALLED_APPS = ['django.contrib.auth']\nROOT_URLCONF = 'urls'\n"
+    found = plan(tmp_path, {"manage.py": MANAGE.format("settings"), "settings.py": settings})
+    migrate, superuser = (step.shown for step in found.prepare)
+
+    assert migrate.startswith("python manage.py migrate")
+    assert "makes a superuser" in superuser

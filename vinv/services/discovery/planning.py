@@ -48,11 +48,14 @@ def draw_up(draft: Draft, builder: Builder) -> tuple[ServicePlan, list[Step]]:
     _tell_framework(draft)
     spare = _spare_server(draft, builder)
     prepare = [*_stand_ins(draft)]
-    prepare += (PrepareStep(_runnable(draft, s.command, None), s.required) for s in steps)
+    prepare += (
+        PrepareStep(_runnable(draft, s.command, None), s.required, shown(s.command)) for s in steps
+    )
     if SUPERUSER_VARIABLES[0] in draft.env:
         script = f"import runpy; runpy.run_path({str(LAUNCHERS / 'django_superuser.py')!r})"
         command = (*manage_command(draft), "shell", "--command", script)
-        prepare.append(PrepareStep(_runnable(draft, command, None), required=False))
+        title = "vinv's script that makes a superuser"
+        prepare.append(PrepareStep(_runnable(draft, command, None), required=False, shown=title))
     plan = ServicePlan(
         name=start.name,
         command=_runnable(draft, start.command, spare),

@@ -23,7 +23,18 @@ _DRIVERS = {
     "mysql": ("aiomysql", "asyncmy", "mysql", "mysqlclient", "pymysql"),
     "oracle": ("cx-oracle", "oracledb"),
     "postgres": POSTGRES_DRIVERS,
-    "redis": ("aioredis", "redis", "valkey"),
+    # Before an environment is built, only the packages that bring the driver in are known.
+    "redis": (
+        "aioredis",
+        "redis",
+        "valkey",
+        "arq",
+        "channels-redis",
+        "django-redis",
+        "django-rq",
+        "flask-redis",
+        "rq",
+    ),
 }
 _ENGINES = {"postg": "postgres", "mysql": "mysql", "oracle": "oracle", "mongo": "mongodb"}
 _CONFIG_SUFFIX = re.compile(r"\.(cfg|conf|ini|json|toml|ya?ml)$")
