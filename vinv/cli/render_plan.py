@@ -1,16 +1,20 @@
 from rich.text import Text
 
 from vinv.cli.common import console, printable
-from vinv.cli.render_report import identity_rows, row, service_rows
+from vinv.cli.render_report import count, identity_rows, row, service_rows
 from vinv.messages.exploration import PlannedUnit
 from vinv.messages.outcomes import Plans
+from vinv.messages.report import IGNORED
 
 
 def print_plans(plans: Plans) -> None:
     rows = list(service_rows(plans.services))
     for plan in plans.plans:
-        for unit in plan.units:
+        wanted = [unit for unit in plan.units if unit.skipped != IGNORED]
+        for unit in wanted:
             console().print(_unit(unit))
+        if ignored := len(plan.units) - len(wanted):
+            rows.append(row("Ignored", f"{count(ignored, 'route')}, by the settings"))
         rows += identity_rows(plan.identities)
         rows += [row("Scenario", scenario) for scenario in plan.scenarios]
         rows += [row("Limit", limit, "yellow") for limit in plan.limits]

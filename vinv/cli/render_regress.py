@@ -18,7 +18,10 @@ def exit_code(result: Regressions) -> Exit:
 
 
 def print_regressions(result: Regressions) -> None:
-    lines = [_diff(diff) for diff in sorted(result.diffs, key=lambda diff: diff.kind)]
+    diffs = sorted(result.diffs, key=lambda diff: (diff.direction, diff.kind))
+    lines = [_diff(diff) for diff in diffs]
+    if scripted := [diff for diff in diffs if diff.direction == "degraded" and diff.reproduce]:
+        lines += [_script(scripted[0], len(scripted) - 1)]
     lines += service_rows(result.services)
     lines += identity_rows(result.identities)
     lines += [row("Skipped", f"{each.unit}: {each.reason}", "yellow") for each in result.skipped]
@@ -26,14 +29,21 @@ def print_regressions(result: Regressions) -> None:
 
 
 def _diff(diff: Diff) -> Text:
-    text = Text.assemble(
+    return Text.assemble(
         (f"{diff.kind} {diff.direction}", _STYLES[diff.direction]),
         (printable(f": {diff.unit}"), "bold"),
         printable(f" ({diff.case_name})" if diff.case_name else ""),
         printable(f"\n  {diff.detail}\n"),
     )
+
+
+def _script(diff: Diff, others: int) -> Text:
+    """Only one, after the list: with its login, each is long enough to bury the differences."""
+    text = Text(printable(f"To repeat {diff.unit}:\n"), "bold")
     for line in diff.reproduce.splitlines():
-        text.append(printable(f"    {line}\n"), "cyan")
+        text.append(printable(f"    {line}\n"), "not bold cyan")
+    if others:
+        text.append(f"    # The lines for {others} more: vinv regress --json\n", "not bold dim")
     return text
 
 

@@ -1,6 +1,7 @@
 """A report's findings and scorecard, for a person."""
 
 import statistics
+import textwrap
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
@@ -9,7 +10,7 @@ from rich.text import Text
 from vinv.cli.common import Exit, console, printable
 from vinv.cli.render_findings import listing, one_line
 from vinv.messages.remote import Write
-from vinv.messages.report import IdentityReport, Report
+from vinv.messages.report import IGNORED, IdentityReport, Report
 from vinv.messages.service import ServiceReport
 
 UNITS_SHOWN = 5  # for each reason
@@ -36,8 +37,21 @@ def print_report(report: Report, already_shown: Collection[str] = ()) -> None:
 
 
 def row(label: str, text: str, style: str = "") -> Text:
-    indented = printable(text).replace("\n", "\n" + " " * LABEL_WIDTH)
+    lines = printable(text).split("\n")
+    if (out := console()).is_terminal:  # a pipe gets whole lines, for grep
+        lines = [part for line in lines for part in _wrapped(line, out.width - LABEL_WIDTH)]
+    indented = ("\n" + " " * LABEL_WIDTH).join(lines)
     return Text.assemble((label.ljust(LABEL_WIDTH), f"bold {style}"), indented)
+
+
+def _wrapped(line: str, width: int) -> list[str]:
+    whole_words = textwrap.TextWrapper(
+        max(width, LABEL_WIDTH),
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return whole_words.wrap(line) or [""]
 
 
 def count(number: int, noun: str) -> str:
@@ -86,9 +100,12 @@ def _scorecard(report: Report) -> Iterator[Text]:
 
 def _endpoints(report: Report) -> Iterator[Text]:
     succeeded = sum(unit.succeeded for unit in report.units)
-    lines = [f"{succeeded} of {len(report.units)} succeeded"]
+    wanted = [unit for unit in report.units if unit.reason != IGNORED]
+    ignored = len(report.units) - len(wanted)
+    aside = f", and {ignored} more ignored in the settings" if ignored else ""
+    lines = [f"{succeeded} of {len(wanted)} succeeded{aside}"]
     by_reason = defaultdict(list)
-    for unit in report.units:
+    for unit in wanted:
         if not unit.succeeded:
             by_reason[unit.reason or "no reason is known"].append(unit.id)
     for reason, units in by_reason.items():

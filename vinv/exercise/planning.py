@@ -10,10 +10,10 @@ from vinv.exercise.inputs.draft import Address, name_of
 from vinv.exercise.inputs.values import valid_value
 from vinv.exercise.login.discover import log_in
 from vinv.exercise.runner import Runner
-from vinv.exercise.scorecard import IGNORED
 from vinv.exercise.survey import scenarios_of, survey, without_ignored
 from vinv.exercise.target import Target
 from vinv.messages.exploration import PassOrder, PassPlan, PlannedInput, PlannedUnit
+from vinv.messages.report import IGNORED
 
 _MAX_EXAMPLE_CHARACTERS = 60
 

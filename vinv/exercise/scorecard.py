@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from vinv.exercise.explore.unit import Unit, reported
+from vinv.messages.report import IGNORED as IGNORED
 from vinv.messages.report import UnitReport
 
-IGNORED = "it is ignored in the settings"
 QUARANTINED = "vinv's exerciser crashed on it three times"
 _OUT_OF_TIME = "the budget ran out before its turn"
 _NAMED = 3

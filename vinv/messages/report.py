@@ -8,6 +8,7 @@ from vinv.messages.remote import Write
 from vinv.messages.service import ServiceReport
 
 Verdict = Literal["fine", "problems-found", "could-not-check"]
+IGNORED = "it is ignored in the settings"  # a unit's reason
 
 
 class UnitReport(Record):
