@@ -1,5 +1,8 @@
+from msgspec.structs import replace
+
 from tests.analysis.support import PYTEST, capture, edit, fix_empty, project
 from vinv.analysis import observed
+from vinv.cli.render_findings import notice
 from vinv.operations import runtime
 
 CRASH = ("-c", "from shop.prices import average; average([])")
@@ -77,6 +80,34 @@ def test_a_route_that_merely_missed_the_bad_input_is_not_fixed(tmp_path):
     edit(web, "web.py", "/ people", "/ max(1, people)")
     assert observed.gone(web, capture(web, "traffic.py", "/share/0"), [finding]) == [finding]
     assert runtime.rank_suspects(web).suspects == ()
+
+
+def test_only_an_edit_that_bears_on_the_failed_request_can_fix_it(tmp_path):
+    files = {
+        "web.py": """
+            import flask, limits, tax
+
+            app = flask.Flask(__name__)
+
+            @app.get("/share/<int:people>")
+            def share(people):
+                return str(10 / max(limits.FEWEST, people))
+
+            @app.get("/tax")
+            def taxed():
+                return tax.rate()
+        """,
+        "limits.py": "FEWEST = 0",
+        "tax.py": "def rate(): return 'low'",
+    }
+    web = project(tmp_path, WEB | files)
+    (finding,) = observed.findings(web, capture(web, "traffic.py", "/share/0", "/tax"))
+    edit(web, "tax.py", "low", "high")
+    assert observed.gone(web, capture(web, "traffic.py", "/share/5"), [finding]) == []
+    assert runtime.rank_suspects(web).failed_runs == 1
+    edit(web, "limits.py", "0", "1")
+    assert observed.gone(web, capture(web, "traffic.py", "/share/0"), [finding]) == [finding]
+    assert "perhaps with other input" in notice(replace(finding, state="fixed")).plain
 
 
 def test_a_missing_parameter_under_flasks_debugger_is_no_failure(tmp_path):

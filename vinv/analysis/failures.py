@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 import msgspec
+import numpy as np
 
 from vinv.analysis.capture import Capture
 from vinv.ledger.traces import FailureRow
 from vinv.messages.tracing import Failure
+from vinv.tracer.probe._vinv_probe.layout import FILE_SHIFT
 
 MAX_MESSAGE = 200
 
@@ -35,7 +37,24 @@ def shortened(text: str) -> str:
 
 def since_passed(capture: Capture) -> list[FailureRow]:
     """A route may pass merely for lack of the bad input, so it takes a change of source as well."""
-    return capture.stored.failures_since_passed(requests_too=bool(capture.changed_files))
+    passed = capture.stored.failures_since_passed(requests_too=bool(capture.changed_files))
+    return [f for f in passed if f.status is None or may_be_fixed(capture, f)]
+
+
+def may_be_fixed(capture: Capture, failure: FailureRow) -> bool:
+    """Whether a file changed that the failed run used, or that only declares: schemas, settings."""
+    used = files_run(failure)
+    for path in capture.changed_files:
+        versions = [file for file in capture.versions if file.path == path]
+        if any(file.id in used for file in versions):
+            return True
+        if not any(capture.stored.saw(s.id) for file in versions for s in file.symbols):
+            return True
+    return False
+
+
+def files_run(failure: FailureRow) -> set[int]:
+    return set((np.frombuffer(failure.lines or failure.symbols, np.int64) >> FILE_SHIFT).tolist())
 
 
 def still_failing(captures: Sequence[Capture]) -> Capture | None:

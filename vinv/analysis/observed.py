@@ -3,17 +3,14 @@
 import shlex
 from collections.abc import Sequence
 
-import numpy as np
-
 from vinv.analysis.application import is_test
 from vinv.analysis.capture import Capture, read_captures
 from vinv.analysis.digest import stable_id
-from vinv.analysis.failures import error_of, message_of
+from vinv.analysis.failures import error_of, files_run, may_be_fixed, message_of
 from vinv.ledger.traces import FailureRow
 from vinv.messages.feedback import Frame
 from vinv.messages.finding import Finding, finding_id
 from vinv.messages.tracing import SourceFile
-from vinv.tracer.probe._vinv_probe.layout import FILE_SHIFT
 from vinv.workspace.layout import Workspace
 from vinv.workspace.source import Source
 
@@ -59,8 +56,16 @@ def _passed(capture: Capture, finding: Finding) -> bool:
 def _same_source_failed(captures: Sequence[Capture], finding: Finding) -> bool:
     """Then a route has passed only for lack of the input that breaks it."""
     return finding.status is not None and any(
-        capture.stored.failed_runs(stable_id(finding.unit)) and not capture.changed_files
+        _unchanged_for(capture, finding.unit)
         for capture in captures
+        if capture.stored.failed_runs(stable_id(finding.unit))
+    )
+
+
+def _unchanged_for(capture: Capture, route: str) -> bool:
+    return not capture.changed_files or any(
+        failure.name == route and not may_be_fixed(capture, failure)
+        for failure in capture.stored.failures_by_origin()
     )
 
 
@@ -103,7 +108,7 @@ def _command(capture: Capture, failure: FailureRow) -> str:
 
 
 def _version_that_failed(capture: Capture, failure: FailureRow, frame: Frame) -> SourceFile | None:
-    ran = set((np.frombuffer(failure.lines or failure.symbols, np.int64) >> FILE_SHIFT).tolist())
+    ran = files_run(failure)
     versions = (f for f in capture.versions if f.path == frame.file and f.id in ran)
     return next(versions, capture.files.get(frame.file))
 

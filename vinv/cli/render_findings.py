@@ -25,6 +25,8 @@ def notice(finding: Finding) -> Text:
     text = Text.assemble((f"{word} ", style), (finding.id, "bold"), " ", _gist(finding))
     if finding.state == "open" and (source := _failing_source(finding)):
         text.append(f"\n      {finding.line} | {source}", "dim")
+    if finding.state == "fixed" and finding.status and not finding.case:
+        text.append("\n      The route passed after an edit, perhaps with other input.", "dim")
     return text
 
 
