@@ -113,5 +113,5 @@ def test_the_commands_for_a_person(tmp_path):
     assert empty.returncode == 2 and "There is no Python" in empty.stdout
     indexed(tmp_path, {"a.py": "def paint():\n    return '\x1b[31m[bold]'\n", "a.min.js": ""})
     assert "Skipped 1 (generated): a.min.js" in vinv("index").stdout
-    shown = vinv("search", "paint").stdout
+    shown = vinv("search", "paint", "--limit", "5").stdout
     assert "a.paint  a.py:1" in shown and "\\x1b[31m[bold]" in shown

@@ -114,6 +114,7 @@ def test_hits_carry_what_the_tracer_saw_and_its_name_for_them(shop):
     assert (facts.ran, facts.calls, facts.errors, facts.stale) == (True, 2, 1, False)
     assert not search(shop, "refund", 1).results[0].runtime.ran
     assert not search(shop, "recount", 1).results[0].runtime.ran
+    assert search(shop, "test_plain", 1).results[0].runtime is None
 
     edit(shop, "lib/shop/prices.py", "-total", "0 - total")
     refresh(shop)

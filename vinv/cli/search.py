@@ -9,7 +9,9 @@ def search(
     words: Annotated[
         list[str], typer.Argument(metavar="QUERY", help="A name, or what the code does.")
     ],
-    top_k: Annotated[int, typer.Option("--top-k", metavar="N", help="List this many.")] = 5,
+    top_k: Annotated[
+        int, typer.Option("--top-k", "--limit", metavar="N", help="List this many.")
+    ] = 5,
     repo: Repo = None,
     as_json: AsJson = False,
 ) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from vinv.analysis.application import is_test
 from vinv.analysis.capture import Capture, read_captures
 from vinv.analysis.lookup import INCIDENTAL_LABELS
 from vinv.messages.index import CodeSymbol, RuntimeFacts
@@ -39,6 +40,8 @@ class Observed:
             if (facts := _facts(loaded, symbol)).ran:
                 return facts
             unseen = unseen or facts
+        if unseen is None and is_test(symbol.file):  # pytest's modules run untraced
+            return None
         return unseen or RuntimeFacts(self._captures[0].row.id, ran=False)
 
     def _loaded(self, symbol: CodeSymbol) -> Iterator[_Loaded]:

@@ -22,6 +22,7 @@ CALLEE_WEIGHT = 0.05
 ASIDE = 0.7  # a test or a whole file repeats the words of the definition that is wanted
 LEXICAL_NOTE = "Ranked by keywords alone, so use words that the code itself would use."
 PARTIAL_NOTE = "Some code has no vector yet and was ranked by keywords. `vinv index` adds them."
+NO_KEYWORD_NOTE = "No keyword matched. These are the nearest in meaning, and may be unrelated."
 
 _NAME = re.compile(r"[\w$#<>]+(?:\.[\w$#<>]+)*")
 _is_test = functools.lru_cache(maxsize=4096)(is_test)
@@ -68,7 +69,10 @@ def _hybrid(index: IndexReader, query: str, meaning: Meaning) -> Ranking:
     )
     leaders = sorted(scores, key=scores.__getitem__, reverse=True)[:LEADERS]
     scores = with_callers_raised(scores, index.edges_into(leaders))
-    return Ranking("hybrid", _ordered(symbols, scores), (PARTIAL_NOTE,) if waiting else ())
+    notes = (PARTIAL_NOTE,) if waiting else ()
+    if scores and not keywords:
+        notes = (NO_KEYWORD_NOTE,)
+    return Ranking("hybrid", _ordered(symbols, scores), notes)
 
 
 def fuse(

@@ -6,7 +6,7 @@ import pytest
 
 from tests.index.indexed import indexed
 from tests.index.vectors.embedded import ANSWER, QUESTION, SHOP, embed, embedded, stored_vectors
-from vinv.index.ranking import PARTIAL_NOTE
+from vinv.index.ranking import NO_KEYWORD_NOTE, PARTIAL_NOTE
 from vinv.index.search import search
 from vinv.index.vectors import calibration
 from vinv.index.vectors.encoder import Compute, Encoder
@@ -42,6 +42,8 @@ def test_meaning_finds_what_keywords_cannot(tmp_path, home):
     assert search(workspace, "vat", 1).results[0].exact
     for odd in ("\udcff \0 \"'", "密" * 2000, "<s></s>"):
         assert search(workspace, odd, 1).mode == "hybrid"
+    assert search(workspace, "kubernetes zebra", 1).notes[0] == NO_KEYWORD_NOTE
+    assert NO_KEYWORD_NOTE not in search(workspace, ANSWER, 1).notes
 
 
 def test_only_edited_symbols_are_embedded_again(tmp_path, home):
