@@ -56,3 +56,9 @@ def test_no_settings_are_needed(tmp_path):
 def test_a_mistake_is_named(tmp_path, content, message):
     with pytest.raises(VinvError, match=message):
         load(tmp_path, content)
+
+
+def test_part_of_an_id_is_refused_rather_than_ignoring_nothing(tmp_path):
+    assert load(tmp_path, "ignore.findings = ['3F9A1C']").ignore.findings == ("3F9A1C",)
+    with pytest.raises(VinvError, match="'3f9' is not a finding's whole id"):
+        load(tmp_path, "ignore.findings = ['3f9']")

@@ -1,5 +1,6 @@
 """What users may write in `vinv.toml` or `[tool.vinv]`."""
 
+import re
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
@@ -44,6 +45,11 @@ class ServiceSettings(Section):
 class IgnoreSettings(Section):
     findings: tuple[str, ...] = ()
     routes: tuple[str, ...] = ()  # "GET /items/{id}", with shell wildcards
+
+    def __post_init__(self) -> None:
+        for ignored in self.findings:  # a prefix would also hide findings that are yet to come
+            if not re.fullmatch(r"[0-9a-f]{6}", ignored.strip().lower()):
+                raise ValueError(f"{ignored!r} is not a finding's whole id, such as '3f9a1c'")
 
     def covers_route(self, unit: str) -> bool:
         """A pattern with no method stands for every method."""
