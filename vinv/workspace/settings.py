@@ -128,7 +128,10 @@ def _convert_section(table: dict[str, object], kind: type[Section], path: str) -
         if fields[key].name in values:
             raise VinvError(f"`{where}` is set twice, in two spellings.", "Remove one.")
         values[fields[key].name] = _convert(value, fields[key].type, where)
-    return kind(**values)
+    try:
+        return kind(**values)
+    except ValueError as error:
+        raise VinvError(f"`{path}`: {error}.", "See docs/settings.md for each key.") from None
 
 
 def _table(value: object, path: str) -> dict[str, object]:
