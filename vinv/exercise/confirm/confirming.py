@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from vinv.exercise.confirm.shrinking import fewer_steps, renamed, simpler_values
 from vinv.exercise.explore.journal import Entry, case_of, closure, things_of
 from vinv.exercise.explore.sightings import Sighting
-from vinv.exercise.inputs.draft import COMPARED, MISSING, ORDINARY, lookup, parts_of
-from vinv.exercise.inputs.hostile import DUPLICATE, MISSING_KEY, NOT_A_NUMBER
+from vinv.exercise.inputs.draft import COMPARED, MISSING, ORDINARY, fields, lookup, parts_of
+from vinv.exercise.inputs.hostile import DUPLICATE, LONG_TEXT, MISSING_KEY, NOT_A_NUMBER
 from vinv.exercise.judge.bench import CHEAP_RESET_S, Bench
 from vinv.messages.case import Case
 from vinv.messages.finding import Finding, Repeats
@@ -19,6 +19,7 @@ from vinv.messages.finding import Finding, Repeats
 _STEP_TIMEOUT_S = 5.0
 _WINDOWS = (8, 64, 512, 4096)  # of the latest writes before a sighting
 _RECENT_REQUESTS = 200
+_LONG_TEXT_CHARS = 100
 _RENAMING_STRIDE = 26**3
 # A first guess at a field's value is not meant to be hostile, but the exception may say it was.
 _TELLING_MESSAGES = (
@@ -44,10 +45,22 @@ def describe(sighting: Sighting, found: Finding, case: Case, suspects: list[Entr
                     rank = (harm, same and kept is not MISSING, number)
                     best = max(best or (rank, cause.label), (rank, cause.label))
     (harm, _, number), label = best or ((0, False, 0), "")
+    # Text can grow long by way of a comparison or a mutation, which leave no such label.
+    if harm < 2 and (long := _steps_with_long_text(case)):
+        return replace(found, case=case, cause=LONG_TEXT, trigger=long[-1])
     if harm:
         return replace(found, case=case, cause=label, trigger=number)
     told = (cause for pattern, cause in _TELLING_MESSAGES if re.search(pattern, found.summary))
     return replace(found, case=case, cause=next(told, ""))
+
+
+def _steps_with_long_text(case: Case) -> list[int]:
+    return [
+        number
+        for number, step in enumerate(case.steps)
+        for _, value in fields(parts_of(step.inputs))
+        if isinstance(value, str) and len(value) >= _LONG_TEXT_CHARS
+    ]
 
 
 class Confirmation:
