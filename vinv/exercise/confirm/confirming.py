@@ -20,6 +20,7 @@ _STEP_TIMEOUT_S = 5.0
 _WINDOWS = (8, 64, 512, 4096)  # of the latest writes before a sighting
 _RECENT_REQUESTS = 200
 _LONG_TEXT_CHARS = 100
+_LONG_CASE_STEPS = 250
 _RENAMING_STRIDE = 26**3
 # A first guess at a field's value is not meant to be hostile, but the exception may say it was.
 _TELLING_MESSAGES = (
@@ -117,7 +118,8 @@ class Confirmation:
     def _steadiness(self, case: Case) -> Repeats:
         """One failure may be luck. Where it costs little, the case must keep failing."""
         bench, self._until = self._bench, math.inf
-        if self._sighting.needs_proof or (bench.restart_s >= CHEAP_RESET_S and not bench.clean):
+        is_costly = self._sighting.needs_proof or len(case.steps) > _LONG_CASE_STEPS
+        if is_costly or (bench.restart_s >= CHEAP_RESET_S and not bench.clean):
             return "confirmed"
         only_reads = bench.clean
         steady = only_reads and all(self._shows(case, afresh=False) for _ in range(5))

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice, takewhile, zip_longest
 
 from vinv.exercise.catalog.html import path_of
 from vinv.exercise.explore.nouns import KEYS, split_name
@@ -103,9 +103,11 @@ class Comparer:
         if seed is seed.unit.base or not seed.unit.base:
             self._discover_paths(seed)
         stage = Stage.of(self._session, seed)
+        # A superseded seed sends nothing, so it must leave its substitutions to the others.
+        variations = takewhile(lambda _: not seed.is_superseded, self._variations(seed))
         untried = (
             draft
-            for key, draft in self._variations(seed)
+            for key, draft in variations
             if (self._is_untried(seed.unit.id, key) or again) and self._is_untried(id(seed), key)
         )
         drafts = islice(untried, _MAX_PER_SEED)
@@ -147,6 +149,8 @@ class Comparer:
         stage = Stage.of(self._session, seed)
         chosen = [pair for pair in found.measurable() if (as_number(pair[1]) is None) == lengths]
         for address, value in chosen[:_MAX_MEASURED_FIELDS]:
+            if seed.is_superseded:
+                return
             is_id = address[0] == "path" or split_name(name_of(address))[1] in KEYS
             if is_id and isinstance(seed.draft.get(address), Want | Own):
                 continue
