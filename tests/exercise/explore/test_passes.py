@@ -92,7 +92,8 @@ def test_a_schema_gives_uploads_and_contracts(tmp_path):
     assert found["stock"].kind == "contract-violation"
     assert found["stock"].summary == "`count` is null, where the schema declares integer"
     assert found["upload"].exception == "UnicodeDecodeError"
-    assert found["quote"].case.steps[0].inputs.body["coupon"] == "FREEBIE"
+    [guarded] = (finding for finding in outcome.findings if finding.exception == "LookupError")
+    assert guarded.case.steps[0].inputs.body["coupon"] == "FREEBIE"
     inputs = {unit.id: [(i.location, i.name, i.kind) for i in unit.inputs] for unit in plan.units}
     assert inputs["GET /stock"] == [("query", "archived", "boolean")]
     assert [name for _, name, _ in inputs["POST /imports"]] == ["sheet"]
