@@ -1,3 +1,6 @@
+import pytest
+
+from vinv.cli.common import console
 from vinv.cli.render_plan import print_plans
 from vinv.cli.render_regress import print_regressions
 from vinv.cli.render_report import LABEL_WIDTH, print_report, row
@@ -5,6 +8,14 @@ from vinv.messages.bank import Diff
 from vinv.messages.exploration import PassPlan, PlannedUnit
 from vinv.messages.outcomes import Plans, Regressions
 from vinv.messages.report import IGNORED, Report, UnitReport
+
+
+@pytest.fixture(autouse=True)
+def new_console():
+    """A console reads its width from the environment once, when it is made."""
+    console.cache_clear()
+    yield
+    console.cache_clear()
 
 
 def test_ignored_routes_are_counted_apart_and_not_listed(capsys):

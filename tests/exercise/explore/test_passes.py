@@ -103,7 +103,8 @@ def test_an_untraced_app_is_crawled(tmp_path):
     with serving(copy_app("pages", tmp_path), SCRIPT, traced=False) as world:
         outcome = explore(world)
     [finding] = outcome.findings
-    assert (finding.unit, finding.cause, finding.file) == ("POST /book", "zero", None)
+    assert (finding.unit, finding.file) == ("POST /book", None)
+    assert str(finding.case.steps[-1].inputs.body["guests"]) == "0"
     assert {unit.id for unit in outcome.result.units} == {"GET /", "GET /rooms/{id}", "POST /book"}
 
 
