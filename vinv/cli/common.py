@@ -77,6 +77,10 @@ def printable(text: str) -> str:
     return text.translate(_CONTROLS).encode(errors="backslashreplace").decode()
 
 
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 @functools.cache
 def console(*, stderr: bool = False) -> "Console":
     """Results go to stdout, progress to stderr. Neither reads markup in what it is given."""

@@ -2,7 +2,8 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from vinv.cli.render_runtime import BAD, FAINT, NAME, PLACE, count, line_of
+from vinv.cli.common import count
+from vinv.cli.render_runtime import BAD, FAINT, NAME, PLACE, line_of
 from vinv.messages.dead_code import DeadCode, Section
 
 NEIGHBOURS_SHOWN = 3

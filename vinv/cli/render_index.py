@@ -9,8 +9,8 @@ from rich.columns import Columns
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from vinv.cli.common import console
-from vinv.cli.render_runtime import BAD, FAINT, NAME, PLACE, count, duration, line_of
+from vinv.cli.common import console, count
+from vinv.cli.render_runtime import BAD, FAINT, NAME, PLACE, duration, line_of
 from vinv.messages.index import Hit, IndexProgress, IndexReport, RuntimeFacts, SearchResults
 
 PIPED_PROGRESS_S = 5.0

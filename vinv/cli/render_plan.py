@@ -1,7 +1,7 @@
 from rich.text import Text
 
-from vinv.cli.common import console, printable
-from vinv.cli.render_report import count, identity_rows, row, service_rows
+from vinv.cli.common import console, count, printable
+from vinv.cli.render_report import identity_rows, row, service_rows
 from vinv.messages.exploration import PlannedUnit
 from vinv.messages.outcomes import Plans
 from vinv.messages.report import IGNORED

@@ -1,7 +1,7 @@
 from rich.text import Text
 
-from vinv.cli.common import Exit, console, printable
-from vinv.cli.render_report import count, identity_rows, row, service_rows
+from vinv.cli.common import Exit, console, count, printable
+from vinv.cli.render_report import identity_rows, row, service_rows
 from vinv.messages.bank import Diff
 from vinv.messages.outcomes import Regressions
 

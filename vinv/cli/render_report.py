@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from rich.text import Text
 
-from vinv.cli.common import Exit, console, printable
+from vinv.cli.common import Exit, console, count, printable
 from vinv.cli.render_findings import listing, one_line
 from vinv.messages.remote import Write
 from vinv.messages.report import IGNORED, IdentityReport, Report
@@ -52,10 +52,6 @@ def _wrapped(line: str, width: int) -> list[str]:
         break_on_hyphens=False,
     )
     return whole_words.wrap(line) or [""]
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def service_rows(services: Iterable[ServiceReport]) -> Iterator[Text]:

@@ -7,7 +7,7 @@ from functools import singledispatch
 
 from rich.text import Text
 
-from vinv.cli.common import printable
+from vinv.cli.common import count, printable
 from vinv.messages import runtime as answers
 
 NAME, PLACE, FAINT, BAD = "bold", "cyan", "dim", "red"
@@ -47,10 +47,6 @@ def _section(title: str, rows: Iterable[Sequence[Cell]], total: int = 0) -> Iter
         yield line
     if total > len(table):
         yield line_of((f"  and {total - len(table):,} more", FAINT))
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _counted(number: int, noun: str) -> str:
