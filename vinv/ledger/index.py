@@ -92,9 +92,6 @@ class IndexReader:
         """Those of one file come together, in the order of its outline."""
         return self._symbols("ORDER BY id")
 
-    def symbols_in(self, file: str) -> list[CodeSymbol]:
-        return self._symbols("WHERE file = ? ORDER BY id", file)
-
     def symbols_by_id(self, ids: Iterable[int]) -> dict[int, CodeSymbol]:
         return {s.id: s for s in self._symbols(f"WHERE id {_AMONG}", json.dumps(list(ids)))}
 
@@ -115,9 +112,6 @@ class IndexReader:
 
     def edges_into(self, ids: Iterable[int]) -> list[CodeEdge]:
         return self._edges(f"WHERE target {_AMONG}", json.dumps(list(ids)))
-
-    def edges_from(self, ids: Iterable[int]) -> list[CodeEdge]:
-        return self._edges(f"WHERE source {_AMONG}", json.dumps(list(ids)))
 
     def matching(
         self, terms: Sequence[str], weights: Sequence[float], limit: int
