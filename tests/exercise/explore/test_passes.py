@@ -157,6 +157,7 @@ def test_a_pass_resumes_from_its_cursor_and_skips_what_is_quarantined(tmp_path):
         cursor = events[-1].cursor
         outcome = explore(world, cursor=cursor, quarantined=(cursor.item,))
     assert isinstance(events[0], Progress)
+    assert cursor.finished == (), "a unit that has answered once has not been swept yet"
     assert not any(isinstance(event, Found) for event in outcome.events)
     assert outcome.unit("GET /pages").calls == 0
     assert outcome.unit("GET /vault").calls > cursor.units[0].calls > 0

@@ -85,8 +85,14 @@ class Explorer:
         )
 
     def finished(self) -> list[str]:
-        done = (u.id for u in self._solvings if u.calls and u.tier is None)
-        return sorted({*self._finished, *done})
+        """The units that a resumed pass has no reason to sweep again."""
+        session = self._session
+        unplanned = (*session.grown, *(seed.unit for seed in session.corpus.new_seeds))
+        # A sighting lives in memory until it is confirmed, so it would have to be seen again.
+        scenes = (sighting.scene for sighting in session.sightings.by_origin.values())
+        owing = {unit.id for unit in unplanned} | {e.step.unit for scene in scenes for e in scene}
+        done = {unit.id for unit in self._solvings if unit.calls and unit.tier is None}
+        return sorted({*self._finished, *(done - owing)})
 
     def explore(self, turn: Callable[[Unit], None], scenarios: Iterable[WrittenCase]) -> None:
         """`turn` is told of each unit before work on it begins, and may move the deadline."""
