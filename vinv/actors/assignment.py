@@ -9,8 +9,9 @@ from anyio import from_thread, lowlevel
 from typing_extensions import TypeForm
 
 from vinv.actors.names import LEDGER
+from vinv.messages.codec import to_json
 from vinv.messages.exploration import Progress
-from vinv.messages.jobs import Commit, Job, Say
+from vinv.messages.jobs import Append, Commit, Job, Say
 from vinv.supervision.actor import DEFAULT_DEADLINE_S, Context
 from vinv.supervision.errors import ActorDown
 from vinv.workspace.layout import Workspace
@@ -50,6 +51,10 @@ class Assignment:
         """Store the given fields of a `Commit` together."""
         if not self.ask(LEDGER, Commit(self.job.id, self.job.epoch, **parts), bool):
             raise Superseded
+
+    def keep_latest(self, journal: str, document: object) -> None:
+        """Store a document in place of the journal's earlier ones."""
+        self.tell(LEDGER, Append(journal, to_json(document), keep=1))
 
     def say(self, progress: Progress | None = None, note: str = "") -> None:
         if not self.ask(LEDGER, Say(self.job.id, progress, note), bool):

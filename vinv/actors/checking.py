@@ -1,6 +1,7 @@
 """The exerciser's shorter jobs. They keep no cursor: after a crash they begin again."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
@@ -15,14 +16,19 @@ from vinv.exercise.bank.regress import regress as replay_bank
 from vinv.exercise.passes import plan_pass
 from vinv.exercise.replay import replay as replay_finding
 from vinv.exercise.target import Target
-from vinv.ledger.ledger_reader import read_findings, read_latest_report, read_memory
+from vinv.ledger.ledger_reader import (
+    REGRESS_JOURNAL,
+    read_findings,
+    read_latest_report,
+    read_memory,
+)
 from vinv.messages import orders
 from vinv.messages.bank import Skipped
 from vinv.messages.control import Drain
 from vinv.messages.errors import VinvError
 from vinv.messages.exploration import PassOrder, Progress, ReplayResult
 from vinv.messages.finding import Finding
-from vinv.messages.outcomes import Plans, Regressions
+from vinv.messages.outcomes import LatestRegress, Plans, Regressions
 from vinv.messages.service import ServiceReport
 from vinv.workspace.settings import load_settings
 
@@ -78,7 +84,7 @@ def regress(assignment: Assignment, order: orders.Regress) -> Regressions:
     if order.service is None and (latest := read_latest_report(workspace)):
         missing = {s.name for s in latest.services} - {REMOTE_SERVICE, *(s.name for s in services)}
         unreached += [Skipped(name, "the service is no longer found") for name in sorted(missing)]
-    return Regressions(
+    outcome = Regressions(
         services=tuple(services),
         diffs=tuple(diff for result in results for diff in result.diffs),
         unchanged=sum(result.unchanged for result in results),
@@ -86,6 +92,9 @@ def regress(assignment: Assignment, order: orders.Regress) -> Regressions:
         identities=tuple(identity for result in results for identity in result.identities),
         accepted=order.accept,
     )
+    finished = datetime.now(UTC).isoformat(timespec="seconds")
+    assignment.keep_latest(REGRESS_JOURNAL, LatestRegress(outcome, finished))
+    return outcome
 
 
 def observe(assignment: Assignment, order: orders.Observe) -> tuple[Finding, ...]:

@@ -13,7 +13,7 @@ from vinv.analysis.coverage import coverage, gaps
 from vinv.analysis.ingest import new_capture
 from vinv.exercise.passes import run_pass
 from vinv.exercise.target import Target
-from vinv.ledger.ledger_reader import read_findings, read_memory
+from vinv.ledger.ledger_reader import read_findings, read_memory, tried_journal
 from vinv.messages import exploration
 from vinv.messages.base import Record
 from vinv.messages.codec import from_json, to_json
@@ -21,6 +21,7 @@ from vinv.messages.control import Drain
 from vinv.messages.errors import VinvError
 from vinv.messages.exploration import Cursor, PassOrder, PassResult
 from vinv.messages.jobs import Memory
+from vinv.messages.journey import TriedInPass
 from vinv.messages.orders import Explore, Remote
 from vinv.messages.report import Report
 from vinv.messages.service import ServiceReport
@@ -136,6 +137,8 @@ class _Exploration:
         seconds: float = 0.0,
     ) -> None:
         name, before = service.name, self._place.report
+        tried = TriedInPass(self._place.capture, result.tried)
+        self._assignment.keep_latest(tried_journal(name), tried)
         report = Report(
             services=(*before.services, replace(service, limits=service.limits + result.limits)),
             units=(*before.units, *(replace(unit, service=name) for unit in result.units)),

@@ -140,6 +140,7 @@ class _Pass:
             (*login.unchecked, *self._unchecked, *unchecked_work(units.values(), reports)),
             self._explorer.evidence,
             bank,
+            tried=self._session.samples.tried(),
         )
 
     def _credit_login(self) -> None:

@@ -9,11 +9,14 @@ from vinv.ledger.store import damaged, reading
 from vinv.messages.codec import from_json
 from vinv.messages.finding import Finding
 from vinv.messages.jobs import Memory
+from vinv.messages.journey import TriedInPass
+from vinv.messages.outcomes import LatestRegress
 from vinv.messages.remote import Write
 from vinv.messages.report import Report
 from vinv.workspace.layout import Workspace
 
 T = TypeVar("T")
+REGRESS_JOURNAL = "regress"
 
 
 def read_findings(workspace: Workspace) -> list[Finding]:
@@ -38,6 +41,18 @@ def read_memory(workspace: Workspace, service: str) -> Memory:
 def read_journal(workspace: Workspace, journal: str, kind: type[T]) -> list[T]:
     query = "SELECT document FROM journals WHERE journal = ? ORDER BY id"
     return _documents(workspace, kind, query, journal)
+
+
+def tried_journal(service: str) -> str:
+    return f"tried/{service}"
+
+
+def read_tried(workspace: Workspace, service: str) -> TriedInPass | None:
+    return next(reversed(read_journal(workspace, tried_journal(service), TriedInPass)), None)
+
+
+def read_latest_regress(workspace: Workspace) -> LatestRegress | None:
+    return next(reversed(read_journal(workspace, REGRESS_JOURNAL, LatestRegress)), None)
 
 
 def writes_journal(job: int) -> str:

@@ -98,6 +98,12 @@ class LedgerWriter:
             "INSERT INTO journals (journal, document) VALUES (?, ?)",
             (entry.journal, entry.document),
         )
+        if entry.keep is not None:
+            await self._db.execute(
+                "DELETE FROM journals WHERE id IN"
+                " (SELECT id FROM journals WHERE journal = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
+                (entry.journal, entry.keep),
+            )
 
     async def view(self, job: int, after_revision: int | None = None) -> JobView:
         jobs = await self._db.execute_fetchall(

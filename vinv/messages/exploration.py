@@ -5,6 +5,7 @@ from typing import Literal
 from vinv.messages.bank import Bank
 from vinv.messages.base import Message, Record
 from vinv.messages.finding import Finding
+from vinv.messages.journey import Tried
 from vinv.messages.report import IdentityReport, UnitReport
 from vinv.messages.scenarios import Scenario
 from vinv.messages.settings import IgnoreSettings
@@ -75,6 +76,7 @@ class PassResult(Record):
     unchecked: tuple[str, ...] = ()  # such as a failed login; never lets the run pass
     evidence: tuple[Evidence, ...] = ()
     bank: Bank = Bank()
+    tried: dict[str, Tried] = {}  # by unit
 
 
 class PlannedInput(Record):

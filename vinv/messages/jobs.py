@@ -102,6 +102,7 @@ class Append(Message):
 
     journal: str
     document: bytes
+    keep: int | None = None  # only this many of the journal's newest
 
 
 class Wake(Message):

@@ -19,3 +19,9 @@ class Regressions(Record):
     skipped: tuple[Skipped, ...]
     identities: tuple[IdentityReport, ...]
     accepted: bool
+
+
+class LatestRegress(Record):
+    result: Regressions
+    finished: str  # ISO 8601, in UTC
+    version: int = 1

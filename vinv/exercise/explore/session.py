@@ -13,6 +13,7 @@ from vinv.exercise.explore.learning import Learner
 from vinv.exercise.explore.nouns import deletes, may_create
 from vinv.exercise.explore.pool import Pool
 from vinv.exercise.explore.reading import Reader
+from vinv.exercise.explore.samples import Samples
 from vinv.exercise.explore.scene import Scene, Sent
 from vinv.exercise.explore.sightings import Sightings
 from vinv.exercise.explore.unit import Move, Seed, Unit
@@ -59,6 +60,7 @@ class Session:
         self.learner = Learner(catalog)
         self.binder = Binder(self.pool, self.send)
         self.corpus = Corpus()
+        self.samples = Samples(bench.runner.redact, contents=bench.runner.resettable)
         self.deadline = 0.0
         self.epoch = 0  # goes up with every reset
         self.grown: list[Unit] = []  # new, or with new inputs; drained by the explorer
@@ -135,6 +137,8 @@ class Session:
         self._charge(unit, draft, sent.reply, monotonic() - started)
         self._tally(unit, draft, sent)
         sent.failed = self.sightings.consider(unit, sent.reply, scene, self._journal)
+        cause = next((cause.label for cause in draft.causes if cause.is_hostile), "")
+        self.samples.note(step, cause, sent.reply, sent.failed)
         entry.changed = operation.writes and (sent.accepted or sent.failed)
         self._learn(unit, draft, scene, sent)
         self._follow_effects(unit, draft, scene, sent)
