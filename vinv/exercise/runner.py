@@ -10,7 +10,7 @@ from vinv.exercise.login.keeper import Keeper, LoginError, Visitor
 from vinv.exercise.login.session import Session
 from vinv.exercise.remote.target import RemoteTarget
 from vinv.exercise.target import Target
-from vinv.exercise.wire import Reply
+from vinv.exercise.wire import Reply, Request
 from vinv.exercise.wire.references import Lookup, UnresolvedError, parse_from, parse_identity
 from vinv.exercise.wire.request import SAFE_METHODS, fill_path
 from vinv.messages.case import ANONYMOUS, FROM_STEP, Case, Json, Step
@@ -115,6 +115,15 @@ class Runner:
             return Reply("not-sent", str(error))
         self._count_write(step, reply)
         return reply
+
+    def prepare(self, step: Step, earlier: Sequence[Reply]) -> Request | None:
+        """A step's request, logged in, for a caller that sends it in its own way."""
+        try:
+            is_stranger = step.identity == ANONYMOUS
+            session = self._anonymous if is_stranger else self.keeper.visitor(step.identity).session
+            return self.courier.prepare(step, session, self._lookup(earlier))
+        except (LoginError, UnresolvedError):
+            return None
 
     def reset(self) -> None:
         """A live service cannot be reset: what this run planted in it is removed instead."""

@@ -66,6 +66,7 @@ class Bank(Record):
     left_out: tuple[str, ...] = ()  # units that answered normally, with no time left to bank them
     version: int = 1
     refusals: tuple[Refusal, ...] = ()
+    outbound: tuple[Case, ...] = ()  # these end in a request that tried to reach another host
 
 
 class Diff(Record):

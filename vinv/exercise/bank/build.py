@@ -3,6 +3,8 @@
 import time
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from vinv.exercise.bank.baseline import Sieve, agreed
 from vinv.exercise.bank.batch import Played, play, play_while, sent_text, sieve_for
 from vinv.exercise.bank.invariants import Learner
@@ -33,10 +35,13 @@ class Collector:
     def __init__(self) -> None:
         self._simplest: dict[Goal, tuple[int, Case, frozenset[Goal]]] = {}
         self._samples: dict[str, dict[bytes, Json]] = {}
+        self.outbound: dict[str, Case] = {}  # by unit
 
     def offer(self, case: Case, replies: Sequence[Reply]) -> None:
         """`case` must need nothing but a fresh world."""
         self.sample(case, replies)
+        if replies and replies[-1].feedback and replies[-1].feedback.blocked:
+            self.outbound.setdefault(case.steps[-1].unit, case)
         if not 0 < len(replies) == len(case.steps) <= MAX_STEPS or not all(map(_bankable, replies)):
             return
         goals: set[Goal] = {step.unit for step in case.steps}
@@ -59,7 +64,10 @@ class Collector:
 
     def cover(self, covered: set[Goal], units_only: bool) -> list[Case]:
         """Greedily, the cases that add most for their length. Every unit comes before any arm."""
-        reach = {case: goals for _, case, goals in self._simplest.values()}
+        reach: dict[Case, frozenset[Goal]] = {}
+        for _, case, goals in self._simplest.values():
+            # One request can take different arms as the data changes.
+            reach[case] = goals | reach.get(case, goals)
         chosen: list[Case] = []
         for wanted in (str,) if units_only else (str, int):
             missing = {goal for goal in self._simplest if isinstance(goal, wanted)} - covered
@@ -84,6 +92,7 @@ def build_bank(runner: Runner, collector: Collector, previous: Bank, deadline: f
     """
     if not runner.resettable:
         return previous
+    previous = _with_outbound(runner, collector, previous)
     source = source_digest(runner.courier.access.source_root)
     covered = _units_of(previous.cases)
     essential, optional = _new_cases(runner, collector, previous, source)
@@ -115,7 +124,17 @@ def build_bank(runner: Runner, collector: Collector, previous: Bank, deadline: f
         runner.login,
         tuple(sorted(late - covered - units)),
         refusals=previous.refusals + refusals,
+        outbound=previous.outbound,
     )
+
+
+def _with_outbound(runner: Runner, collector: Collector, bank: Bank) -> Bank:
+    cases = {case.steps[-1].unit: case for case in bank.outbound} | {
+        unit: case
+        for unit, case in collector.outbound.items()
+        if len(text := sent_text([case])) <= MAX_CASE_TEXT and runner.redact(text) == text
+    }
+    return replace(bank, outbound=tuple(cases.values()), login=runner.login) if cases else bank
 
 
 def _new_cases(

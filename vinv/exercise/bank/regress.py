@@ -99,7 +99,12 @@ class _Tally:
             if each.case in cases and each not in self.opened
         )
         accepted = Bank(
-            tuple(self.accepted), kept, self.runner.login, self.bank.left_out, refusals=closed
+            tuple(self.accepted),
+            kept,
+            self.runner.login,
+            self.bank.left_out,
+            refusals=closed,
+            outbound=self.bank.outbound,
         )
         self.skipped += [Skipped(unit, _LEFT_OUT) for unit in self.bank.left_out]
         diffs = sorted(self.diffs.values(), key=lambda diff: (diff.direction, diff.kind, diff.unit))

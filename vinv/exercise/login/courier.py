@@ -76,6 +76,14 @@ class Courier:
         reply.denied = self.refuses(step.path, reply)
         return reply
 
+    def prepare(self, step: Step, session: Session, lookup: Lookup) -> Request:
+        """The request that `send` would make. Raises `UnresolvedError`."""
+        inputs = resolve(step.inputs, lookup)
+        if step.method not in SAFE_METHODS:
+            token = self.fetch_token(session, fill_path(step.path, inputs.path))
+            inputs = with_token(inputs, self.plan.csrf, token)
+        return self._request(step, inputs, session)
+
     def get(self, path: str, session: Session, timeout: float = LOGIN_TIMEOUT_S) -> Reply:
         """Read a literal path."""
         return self.send(Step("GET", path.replace("{", "%7B")), session, _no_references, timeout)

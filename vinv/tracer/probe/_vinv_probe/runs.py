@@ -105,10 +105,10 @@ class Run(recorder.Scope):
             return "null"
 
 
-def begin(name: str, feedback: bool = False) -> Run:
+def begin(name: str, feedback: bool = False, hits: dict[int, int] | None = None) -> Run:
     """Start a run and make it current. `name` is stored as it is, so it must hold no secret."""
     number = _next_number() & 0xFFFFFFFF
-    run = Run(number, defaultdict(int))
+    run = Run(number, defaultdict(int) if hits is None else hits)
     run.name = name = name[:_LONGEST_NAME]
     run.start = start = clock()
     run.outer = now.get()

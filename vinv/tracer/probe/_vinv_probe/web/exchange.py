@@ -40,6 +40,7 @@ class Exchange:
     sightings: tuple[Sighting, ...] = ()
     caught_before_answer: int | None = None
     inputs: asked.Inputs | None = None
+    steered: Any = None  # by a campaign, which marks its requests with negative numbers
     _ended = False
 
     def __init__(self, method: str, path: str, app: Any, number: int | None) -> None:
@@ -47,7 +48,9 @@ class Exchange:
         self.path = path
         self.app = app
         self.number = number
-        self.run = runs.begin(method, feedback=number is not None)
+        if number is not None and number < 0:
+            self.steered = quietly(_steer, number)
+        self.run = runs.begin(method, number is not None, self.steered)
         self.run.request = self
         if number is not None:
             self.inputs = asked.Inputs()
@@ -116,7 +119,7 @@ class Exchange:
         handler = quietly(self.handler)
         ran = handler is not None and self.entered(handler)
         keys = quietly(self.inputs.keys, run.lookups) if self.inputs else None
-        channel.send(
+        (channel if self.steered is None else self.steered).send(
             {
                 "type": "Feedback",
                 "request": self.number,
@@ -135,6 +138,12 @@ class Exchange:
             return handler.name in self.run.entered
         # A library's handler is not instrumented, so only its answer can tell.
         return self.status not in _TURNED_AWAY and not _LOGIN_PAGE.search(self.location)
+
+
+def _steer(number: int) -> Any:
+    from ..steering.request import Steered
+
+    return Steered(number)
 
 
 def current() -> Exchange | None:
