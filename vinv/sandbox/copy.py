@@ -7,7 +7,7 @@ import sqlite3
 import stat
 import tempfile
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -43,6 +43,21 @@ class Survey:
     links: list[str] = field(default_factory=list)
     lent: list[str] = field(default_factory=list)
     complete: bool = True
+
+    def originals(self) -> Iterator[tuple[str, bool]]:
+        """Each file, and whether it is a database. Journals go with their database."""
+        for file in self.files:
+            stem, _, ending = file.rpartition("-")
+            if not (ending in ("wal", "journal", "shm") and stem in self.files):
+                journalled = any(file + journal in self.files for journal in JOURNALS)
+                yield file, journalled or file.endswith(DATABASE_SUFFIXES)
+
+    def seen_at(self, top: Path, other: Path, lent: list[str]) -> "Survey":
+        def moved(path: str) -> str:
+            return f"{other}{path.removeprefix(str(top))}"
+
+        files = {moved(file): size for file, size in self.files.items()}
+        return Survey([*map(moved, self.folders)], files, [*map(moved, self.links)], lent)
 
 
 def survey(top: Path, limit: Size) -> Survey:
@@ -99,11 +114,12 @@ class Copy:
         self._folders: list[Path] = []
         self._checkpoint = checkpoint  # raises to abandon the copy
 
-    def take_repo(self) -> None:
-        found = survey(self.root, LARGEST_REPO)
-        if not found.complete:
-            raise _too_large(self.root, found)
-        self._take_folder(self.root, found)
+    def take_repo(self, source: Path | None = None) -> None:
+        """With a `source`, that folder's files stand in for the repo's. What is lent stays."""
+        found = _survey_repo(self.root)
+        if source is not None:
+            found = _survey_repo(source).seen_at(source, self.root, lent=found.lent)
+        self._take_folder(self.root, found, source)
 
     def take(self, path: Path) -> None:
         """Mirror a file or folder outside the repo, or the place where it would be made."""
@@ -134,31 +150,55 @@ class Copy:
             with contextlib.suppress(FileExistsError):
                 mirrored(self.mirror, path).symlink_to(path)
 
-    def _take_folder(self, top: Path, found: Survey) -> None:
+    def _take_folder(self, top: Path, found: Survey, source: Path | None = None) -> None:
+        def stored(path: str) -> str:
+            return f"{source or top}{path.removeprefix(str(top))}"
+
         self._folders.append(top)
         self.lent += map(Path, found.lent)
         for folder in found.folders:
             os.makedirs(f"{self.mirror}{folder}", exist_ok=True)
-        for file in found.files:
+        for file, is_database in found.originals():
             self._checkpoint()
-            stem, _, ending = file.rpartition("-")
-            if ending in ("wal", "journal", "shm") and stem in found.files:
-                continue
-            journalled = any(file + journal in found.files for journal in JOURNALS)
-            self._take_file(file, database=journalled or file.endswith(DATABASE_SUFFIXES))
+            self._take_file(file, database=is_database, source=stored(file))
         for link in map(Path, found.links):
-            target = Path(os.path.realpath(link))
-            # A relative link stays in the mirror whether or not that is mounted as the root.
-            with contextlib.suppress(FileExistsError):
-                mirrored(self.mirror, link).symlink_to(os.path.relpath(target, link.parent))
-            if is_system(target) and not self.holds(target) and os.path.exists(target):
-                self.lent.append(target)
-            self.take(target)
+            with contextlib.suppress(FileNotFoundError):
+                self._take_link(link, os.readlink(stored(str(link))))
 
-    def _take_file(self, file: str, *, database: bool) -> None:
+    def _take_link(self, link: Path, text: str) -> None:
+        target = Path(os.path.realpath(link.parent / text))
+        # A relative link stays in the mirror whether or not that is mounted as the root.
+        with contextlib.suppress(FileExistsError):
+            mirrored(self.mirror, link).symlink_to(os.path.relpath(target, link.parent))
+        if is_system(target) and not self.holds(target) and os.path.exists(target):
+            self.lent.append(target)
+        self.take(target)
+
+    def _take_file(self, file: str, *, database: bool, source: str = "") -> None:
         with contextlib.suppress(FileNotFoundError, PermissionError):
-            (copy_database if database else copy_file)(file, f"{self.mirror}{file}")
+            (copy_database if database else copy_file)(source or file, f"{self.mirror}{file}")
             self.files.append(Path(file))
+
+
+def _survey_repo(root: Path) -> Survey:
+    found = survey(root, LARGEST_REPO)
+    if not found.complete:
+        raise _too_large(root, found)
+    return found
+
+
+def snapshot(root: Path, folder: Path) -> None:
+    """Fill `folder` with what a world would copy of the repo. Links keep their text."""
+    found = _survey_repo(root)
+    for each in found.seen_at(root, folder, lent=[]).folders:
+        os.makedirs(each, exist_ok=True)
+    for file, is_database in found.originals():
+        with contextlib.suppress(FileNotFoundError, PermissionError):
+            twin = f"{folder}{file.removeprefix(str(root))}"
+            (copy_database if is_database else copy_file)(file, twin)
+    for link in found.links:
+        with contextlib.suppress(FileNotFoundError):
+            os.symlink(os.readlink(link), f"{folder}{link.removeprefix(str(root))}")
 
 
 def _is_shared(path: Path, root: Path) -> bool:

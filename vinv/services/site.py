@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vinv.sandbox.ladder import Containment
 from vinv.sandbox.scratch import Scratch
-from vinv.sandbox.view import mirrored
+from vinv.sandbox.view import HOME, TMPDIR, mirrored
 from vinv.workspace.layout import Workspace
 
 
@@ -15,11 +15,25 @@ class Site:
     workspace: Workspace
     containment: Containment
     scratch: Scratch
+    wants_discretion: bool = False
 
     @property
     def isolated(self) -> bool:
         """Whether the jail has its own root and network."""
         return self.containment.tier.namespaces
+
+    @property
+    def discreet(self) -> bool:
+        """Without namespaces, containment rests on variables that every child process needs."""
+        return self.wants_discretion and self.isolated
+
+    @property
+    def home(self) -> Path:
+        return Path("/home/app") if self.discreet else HOME
+
+    @property
+    def tmpdir(self) -> Path:
+        return Path("/var/tmp") if self.discreet else TMPDIR
 
     @cached_property
     def mirror(self) -> Path:

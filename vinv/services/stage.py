@@ -12,7 +12,7 @@ from vinv.messages.tracing import TraceOptions
 from vinv.sandbox.copy import Copy
 from vinv.sandbox.guest_settings import GuestSettings, with_guest
 from vinv.sandbox.jail import loader_settings
-from vinv.sandbox.view import HOME, TMPDIR, View, user_name
+from vinv.sandbox.view import View, user_name
 from vinv.services.interpreter import inspect_interpreter
 from vinv.services.relocate import Relocation
 from vinv.services.site import Site
@@ -28,7 +28,7 @@ class Stage:
         self, plan: ServicePlan, site: Site, copy: Copy, backing: Backing, spool_dir: Path | None
     ) -> None:
         self._plan, self._site, self._copy, self._backing = plan, site, copy, backing
-        if not (site.repo / plan.directory).is_dir():
+        if not site.on_host(site.repo / plan.directory).is_dir():
             raise VinvError(
                 f"The folder of {plan.name}, {plan.directory}, does not exist.",
                 "Correct `directory` in vinv.toml.",
@@ -36,15 +36,18 @@ class Stage:
         self.cwd = site.copy / plan.directory
         self._python = None
         if plan.python is not None:
-            self._python = inspect_interpreter(plan.python, site.repo / plan.directory)
+            folder = site.repo / plan.directory  # Another version's may not exist in the repo.
+            self._python = inspect_interpreter(
+                plan.python, folder if folder.is_dir() else site.repo
+            )
         self._bytecode = site.workspace.cache.resolve() / "bytecode"
         self.shared = (site.run, self._bytecode, *([spool_dir] if spool_dir else []))
-        for folder in (*self.shared, site.on_host(HOME), site.on_host(TMPDIR)):
+        for folder in (*self.shared, site.on_host(site.home), site.on_host(site.tmpdir)):
             folder.mkdir(parents=True, exist_ok=True)
         self._relocation = Relocation(site, copy)
         self._variables = self._app_variables()
-        self.command = self._filled_command(plan.command)
-        self.prepare = [self._filled_command(step.command) for step in plan.prepare]
+        self.command = self.filled_command(plan.command)
+        self.prepare = [self.filled_command(step.command) for step in plan.prepare]
         for name, text in plan.files.items():
             self._write(name, self._fill(text))
         self._relocation.settings_files()
@@ -63,7 +66,7 @@ class Stage:
             ports=addresses.ports,
         )
 
-    def environment(self, trace: TraceOptions | None) -> dict[str, str]:
+    def environment(self, trace: TraceOptions | None, *, discreet: bool = False) -> dict[str, str]:
         site, addresses = self._site, self._backing.addresses
         shimmed = () if site.containment.tier.kernel else (site.mirror, *self.shared)
         guest = GuestSettings(
@@ -76,6 +79,7 @@ class Stage:
             guard_drivers=not site.containment.stops_native_clients,
             writable=tuple(map(str, shimmed)),
             ports=addresses.ports,
+            discreet=discreet,
         )
         env = self._variables if trace is None else traced_environment(self._variables, trace)
         return with_guest(env, guest)
@@ -99,8 +103,8 @@ class Stage:
         imports = [str(self._site.copy / path) for path in self._plan.import_paths]
         return {
             **env,
-            "HOME": str(self._site.inside(HOME)),
-            "TMPDIR": str(self._site.inside(TMPDIR)),
+            "HOME": str(self._site.inside(self._site.home)),
+            "TMPDIR": str(self._site.inside(self._site.tmpdir)),
             "PWD": str(self.cwd),
             "PATH": os.pathsep.join(self._program_folders(env.get("PATH", ""))),
             "PYTHONPATH": os.pathsep.join(filter(None, [*imports, env.get("PYTHONPATH")])),
@@ -113,7 +117,7 @@ class Stage:
         folders = [*project, *planned.split(os.pathsep), *shell, *os.defpath.split(os.pathsep)]
         return list(dict.fromkeys(filter(None, folders)))
 
-    def _filled_command(self, command: Sequence[str]) -> list[str]:
+    def filled_command(self, command: Sequence[str]) -> list[str]:
         # A path into the environment stays real, since only the repo's own files are copied.
         return [
             word if self._is_lent(word) else self._fill(self._relocation.value(word))

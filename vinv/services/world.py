@@ -1,10 +1,11 @@
 """A service that may be wrecked: a copy of the repo, a jail, throwaway servers and the app."""
 
 import contextlib
+import os
 import shlex
 import textwrap
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -13,7 +14,7 @@ from vinv.messages.plan import PrepareStep, ServicePlan
 from vinv.messages.service import AppExit, ServiceAccess
 from vinv.messages.tracing import TraceOptions
 from vinv.sandbox.copy import Copy
-from vinv.sandbox.jail import Jail
+from vinv.sandbox.jail import Inmate, Jail, Stream
 from vinv.sandbox.ladder import choose_containment
 from vinv.sandbox.scratch import Scratch
 from vinv.services.app import App
@@ -31,8 +32,21 @@ Progress = Callable[[str], None]
 class World:
     """Every call blocks, and may come from any thread. Nothing of it outlives this process."""
 
-    def __init__(self, workspace: Workspace, plan: ServicePlan, spool_dir: Path | None) -> None:
-        """With no `spool_dir`, the app runs untraced."""
+    def __init__(
+        self,
+        workspace: Workspace,
+        plan: ServicePlan,
+        spool_dir: Path | None,
+        source: Path | None = None,
+        *,
+        discreet: bool = False,
+    ) -> None:
+        """With no `spool_dir`, the app runs untraced.
+
+        `source` holds another version of the repo, to run in its place. A `discreet` world shows
+        no sign of vinv in the app's environment, on the tiers that can do without one.
+        """
+        self._source, self._discreet = source, discreet
         self._workspace, self._plan = workspace, plan
         self._spool_dir = spool_dir and spool_dir.resolve()
         self._stack = contextlib.ExitStack()
@@ -40,6 +54,7 @@ class World:
         self._closed = False
         self._jail: Jail | None = None
         self._backing: Backing | None = None
+        self._stage: Stage | None = None
         self._app: App | None = None
         self.limits: tuple[str, ...] = ()  # what its tier cannot stop, and what the start skipped
 
@@ -74,6 +89,28 @@ class World:
                 app.stop()
                 backing.restore(jail)
                 app.restart()
+
+    def spawn(
+        self,
+        argv: Sequence[str],
+        *,
+        env: Mapping[str, str],
+        stdin: Stream | None = None,
+        stdout: Stream | None = None,
+        stderr: Stream | None = None,
+    ) -> Inmate:
+        """Another program beside the app, untraced, with `env` on top of the app's variables."""
+        jail, stage = self._parts()[0], self._stage
+        assert stage is not None
+        with open(os.devnull, "wb") as nowhere:
+            return jail.spawn(
+                stage.filled_command(argv),
+                cwd=stage.cwd,
+                env={**stage.environment(trace=None), **env},
+                stdin=stdin,
+                stdout=stdout or nowhere,
+                stderr=stderr,
+            )
 
     def revive(self) -> AppExit | None:
         """If the app has died since the last call or reset, say how, once it serves again."""
@@ -136,10 +173,10 @@ class World:
         plan, site = self._plan, self._make_site()
         progress("Copying the repo")
         copy = Copy(site.repo, site.mirror, self._check_open)
-        copy.take_repo()
+        copy.take_repo(self._source)
         secrets = find_secrets(plan, [f for f in copy.files if ".env" in (f.suffix, f.name[:4])])
         backing = self._backing = Backing(plan, site, secrets, self._stack)
-        stage = Stage(plan, site, copy, backing, self._spool_dir)
+        stage = self._stage = Stage(plan, site, copy, backing, self._spool_dir)
         jail = self._jail = Jail(site.containment.tier, stage.view(), site.scratch)
         self._stack.callback(jail.close)
         self._check_open()
@@ -149,7 +186,8 @@ class World:
         backing.save(jail)
         progress(f"Starting {plan.name}")
         access = self._describe(site, jail, backing.addresses.app, secrets)
-        env = stage.environment(self._trace_options(site, access, backing.addresses.ports))
+        trace = self._trace_options(site, access, backing.addresses.ports)
+        env = stage.environment(trace, discreet=site.discreet)
         app = App(plan, site, stage, jail, backing, env, access)
         self._stack.callback(app.close)
         app.start()
@@ -169,7 +207,7 @@ class World:
         self._workspace.create_state()
         scratch = Scratch(outside=self._workspace.root.resolve())
         self._stack.callback(scratch.close)
-        return Site(self._workspace, containment, scratch)
+        return Site(self._workspace, containment, scratch, self._discreet)
 
     def _prepare(
         self, site: Site, stage: Stage, secrets: tuple[str, ...], jail: Jail, progress: Progress

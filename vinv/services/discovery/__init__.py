@@ -1,9 +1,11 @@
 """Work out how to start a repo's services by reading it. Nothing of the user's is run."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from vinv.messages.errors import VinvError
@@ -27,6 +29,10 @@ from vinv.workspace.settings import suggest
 MAX_SERVICES = 12
 
 
+class NoServiceError(VinvError):
+    pass
+
+
 @dataclass(frozen=True)
 class Discovered:
     plan: ServicePlan
@@ -38,10 +44,21 @@ def discover(
     settings: Settings,
     progress: Callable[[str], None] = lambda _: None,
     only: str | None = None,
+    source: Path | None = None,
 ) -> tuple[ServicePlan, ...]:
-    """Builds an environment under `.vinv/` for a service that has none."""
-    discovery = _Discovery(workspace, settings, progress, build=True)
-    return tuple(found.plan for found in discovery.services(only))
+    """Builds an environment under `.vinv/` for a service that has none.
+
+    `source` is a folder with another version of the repo, to be run at the repo's own path.
+    """
+    discovery = _Discovery(workspace, settings, progress, build=True, source=source)
+    plans = tuple(found.plan for found in discovery.services(only))
+    return plans if source is None else _moved(plans, source, workspace.root)
+
+
+def _moved(plans: tuple[ServicePlan, ...], source: Path, home: Path) -> tuple[ServicePlan, ...]:
+    old, new = (json.dumps(str(folder))[1:-1] for folder in (source, home))
+    text = json.dumps(msgspec.to_builtins(plans)).replace(old, new)
+    return msgspec.convert(json.loads(text), tuple[ServicePlan, ...])
 
 
 def preview(workspace: Workspace, settings: Settings, only: str | None = None) -> list[Discovered]:
@@ -57,8 +74,9 @@ class _Discovery:
         progress: Callable[[str], None],
         *,
         build: bool,
+        source: Path | None = None,
     ) -> None:
-        self.repo = Repo(workspace.root)
+        self.repo = Repo(source or workspace.root, workspace.root)
         self.settings = settings
         self.builder = Builder(workspace, self.repo, progress, build)
         self.compose = read_compose(self.repo)
@@ -70,8 +88,8 @@ class _Discovery:
     def services(self, only: str | None) -> list[Discovered]:
         starts = _narrowed(configured_starts(self.finder, self.settings), only)
         if not starts:
-            raise VinvError(
-                f"Found no service to start in {self.repo.root}.",
+            raise NoServiceError(
+                f"Found no service to start in {self.repo.home}.",
                 "Name yours in vinv.toml:\n  [services.app]\n"
                 '  command = "python -m myapp --port {port}"',
             )
@@ -95,8 +113,8 @@ class _Discovery:
             draft.interpreter = self._interpreter(start, entry)
             if found := draft.interpreter:
                 python = found.python
-                inside = python.is_relative_to(self.repo.root)
-                shown_path = python.relative_to(self.repo.root) if inside else python
+                inside = python.is_relative_to(self.repo.home)
+                shown_path = python.relative_to(self.repo.home) if inside else python
                 draft.decide("python", str(shown_path), found.evidence)
             plan, steps = draw_up(draft, self.builder)
         except VinvError as error:  # one service's trouble need not stop the others

@@ -46,6 +46,9 @@ class Builder:
         inputs = (RECIPE_VERSION, python, wanted, asgi, lock and _digest(self.repo.root / lock))
         stamp = hashlib.sha256(repr(inputs).encode()).hexdigest()
         prefix = self.workspace.cache / "envs" / "-".join(("env", *project.parts))
+        if self.repo.root != self.repo.home and not _is_current(prefix, stamp):
+            # Two versions that run side by side must not rebuild each other's.
+            prefix = prefix.with_name(f"{prefix.name}-{stamp[:8]}")
         source = lock or wanted.source or "nothing but Python"
         built = Interpreter(prefix / "bin/python", f"built by vinv from {source}")
         if _is_current(prefix, stamp) and built.python.exists():

@@ -61,7 +61,7 @@ class Interpreter:
 
 def named_interpreter(repo: Repo, written: str) -> Interpreter:
     """The one in the settings: an interpreter, an environment's folder, or a name on PATH."""
-    path = Path(os.path.abspath(repo.root / os.path.expanduser(written)))
+    path = Path(os.path.abspath(repo.home / os.path.expanduser(written)))
     path = path / "bin/python" if path.is_dir() else path
     found = shutil.which(path) or ("/" not in written and shutil.which(written))
     if not found:
@@ -95,13 +95,13 @@ def _usable(environments: Iterator[tuple[Path, str]]) -> Iterator[Interpreter]:
 
 
 def _tied_environments(repo: Repo, folder: Path, project: Path) -> Iterator[tuple[Path, str]]:
-    home, place = Path.home(), repo.root / project
+    home, place = Path.home(), repo.home / project
     if named := os.environ.get("UV_PROJECT_ENVIRONMENT"):
         yield place / named, "UV_PROJECT_ENVIRONMENT"
     for above in upward(folder):
-        children = sorted((repo.root / above).iterdir(), key=_usual_names_first)
+        children = sorted((repo.home / above).glob("*"), key=_usual_names_first)
         for child in filter(is_environment, children):
-            yield child, f"the environment {child.relative_to(repo.root)}"
+            yield child, f"the environment {child.relative_to(repo.home)}"
     digest = hashlib.sha256(os.fsencode(place.resolve())).digest()
     tag = base64.urlsafe_b64encode(digest).decode()[:8]
     for store in _poetry_stores(home):
@@ -144,7 +144,7 @@ def _ambient_environments(repo: Repo) -> Iterator[tuple[Path, str]]:
     for variable in ("VIRTUAL_ENV", "CONDA_PREFIX"):
         if prefix := os.environ.get(variable):
             yield Path(prefix), f"the active environment ({variable}) has every dependency"
-    nearby = [(repo.root.parent / name, f"../{name}") for name in (".venv", "venv", "env")]
+    nearby = [(repo.home.parent / name, f"../{name}") for name in (".venv", "venv", "env")]
     if python := shutil.which("python3"):
         nearby.append((Path(python).parent.parent, "python3 on PATH"))
     for path, label in nearby:

@@ -109,7 +109,7 @@ def _tell_framework(draft: Draft) -> None:
         env["VINV_COPY"] = "{root}"
         env["VINV_DISPOSABLE"] = " ".join(draft.start.settings.disposable)
     for name, value in env.items():
-        env[name] = re.sub(rf"^{re.escape(str(draft.repo.root))}(?=/|$)", "{root}", value)
+        env[name] = re.sub(rf"^{re.escape(str(draft.repo.home))}(?=/|$)", "{root}", value)
 
 
 def _spare_server(draft: Draft, builder: Builder) -> Path | None:
@@ -156,5 +156,5 @@ def _import_paths(draft: Draft) -> Iterator[Path]:
         elif project != draft.project:
             yield project
     for site in draft.interpreter.sites:
-        if site.is_relative_to(repo.root) and not site.is_relative_to(draft.interpreter.prefix):
-            yield site.relative_to(repo.root)
+        if site.is_relative_to(repo.home) and not site.is_relative_to(draft.interpreter.prefix):
+            yield site.relative_to(repo.home)

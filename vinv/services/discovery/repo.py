@@ -46,8 +46,9 @@ _NEWER_SYNTAX = (
 
 
 class Repo:
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, home: Path | None = None) -> None:
+        """`root` may hold another version of the repo at `home`, where its environments are."""
+        self.root, self.home = root, home or root
         self.files = [file.relative_to(root) for file in project_files(root)]
         # Large repos ask these tens of thousands of times.
         self._listing = cache(self._list)

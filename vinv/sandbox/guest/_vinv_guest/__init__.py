@@ -16,6 +16,7 @@ from collections.abc import Iterator
 SETTINGS_VARIABLE = "VINV_GUEST"
 FIRST_PROCESS_VARIABLE = "VINV_FIRST_PROCESS"
 FORK_SERVER_VARIABLE = "VINV_FORK_SERVER"
+DJANGO_VARIABLES = ("VINV_COPY", "VINV_DISPOSABLE")  # its launcher removes these itself
 GUEST_DIR = os.path.dirname(os.path.dirname(__file__))
 
 
@@ -50,6 +51,19 @@ def main() -> None:
         from . import forking
 
         forking.serve_with_libraries(**json.loads(order))
+    if settings["discreet"]:
+        _leave_no_sign()
+
+
+def _leave_no_sign() -> None:
+    """What is installed goes on working. Child processes start without it."""
+    for name in [name for name in os.environ if name.startswith("VINV_")]:
+        if name not in DJANGO_VARIABLES:
+            del os.environ[name]
+    paths = os.environ["PYTHONPATH"].split(os.pathsep)
+    os.environ["PYTHONPATH"] = os.pathsep.join(path for path in paths if path != GUEST_DIR)
+    for name in [name for name in sys.modules if name.startswith(__name__)]:
+        del sys.modules[name]
 
 
 @contextlib.contextmanager

@@ -12,6 +12,9 @@ def install() -> None:
     """Patches the class, so that it holds however the project chooses its settings module."""
     settings_class = importlib.import_module("django.conf").Settings
     load = settings_class.__init__
+    # In a discreet world, which has its own root, the guest's variable is gone and these go too.
+    take: Any = os.environ.get if "VINV_GUEST" in os.environ else os.environ.pop
+    copy, given_up = take("VINV_COPY", os.getcwd()), take("VINV_DISPOSABLE", "").split()
 
     def load_and_adjust(settings: Any, *arguments: Any) -> None:
         load(settings, *arguments)
@@ -20,7 +23,7 @@ def install() -> None:
         _skip_manifest(settings)
         _hide_toolbar(settings)
         _hash_quickly(settings)
-        _confine(settings)
+        _confine(settings, os.path.realpath(copy), given_up)
 
     settings_class.__init__ = load_and_adjust
 
@@ -62,9 +65,7 @@ def _hash_quickly(settings: Any) -> None:
         settings.PASSWORD_HASHERS = [quick, *settings.PASSWORD_HASHERS]
 
 
-def _confine(settings: Any) -> None:
-    copy = os.path.realpath(os.environ["VINV_COPY"])
-    given_up = os.environ.get("VINV_DISPOSABLE", "").split()
+def _confine(settings: Any, copy: str, given_up: list[str]) -> None:
     for alias, database in settings.DATABASES.items():
         engine, name = database.get("ENGINE", ""), str(database.get("NAME", ""))
         if f"{database.get('HOST')}:{database.get('PORT')}" in given_up:

@@ -1,0 +1,1 @@
+"""Judges a change by running the code before and after it."""
