@@ -1,10 +1,12 @@
 import hashlib
 from typing import Literal
 
+from vinv.messages.advice import ADVICE_KINDS, Advice
 from vinv.messages.base import Record
 from vinv.messages.case import Case
 from vinv.messages.feedback import Frame
 from vinv.messages.login import LoginPlan
+from vinv.messages.probe import Probe
 
 FindingState = Literal["open", "fixed", "ignored"]
 Repeats = Literal["confirmed", "flaky", "unconfirmed"]
@@ -44,6 +46,12 @@ class Finding(Record):
     answered: bool = True  # False if the connection dropped or timed out, whatever the status
     breach: Breach | None = None
     trigger: int | None = None  # the step that carries the hostile value; a fix may refuse it
+    probe: Probe | None = None  # in place of a case, from one of the campaign's oracles
+    advice: Advice | None = None  # for the kinds that `vinv profile` finds
+
+    @property
+    def is_defect(self) -> bool:
+        return self.kind not in ADVICE_KINDS
 
 
 def finding_id(*origin: object) -> str:

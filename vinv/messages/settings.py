@@ -71,9 +71,19 @@ class SearchSettings(Section):
     document_prefix: Annotated[str, Meta(max_length=300)] = ""
 
 
+class CampaignSettings(Section):
+    python: str | None = None
+    skip: tuple[str, ...] = ()  # dotted names, with shell wildcards
+    references: dict[str, str] = {}  # what a function must agree with, both by dotted name
+    evaluators: tuple[str, ...] = ()  # functions that must evaluate source as CPython does
+    against: str | None = None  # a git ref whose functions today's must agree with
+    allow_uncontained: bool = False
+
+
 class Settings(Section):
     version: int = SETTINGS_VERSION
     budget: Annotated[float, Meta(gt=0, le=604_800)] = 60.0
     services: dict[str, ServiceSettings] = {}
     ignore: IgnoreSettings = IgnoreSettings()
     search: SearchSettings = SearchSettings()
+    campaign: CampaignSettings = CampaignSettings()

@@ -1,0 +1,1 @@
+"""One budget, spent across every oracle that applies."""

@@ -1,0 +1,210 @@
+"""Where the project's functions are called: a copy of the repo, a jail, and workers in it."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Self, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+from typing_extensions import TypeForm
+
+from vinv.campaign.project import CODE, plan_for, read_project
+from vinv.campaign.worker import Ended, Worker
+from vinv.messages.campaign import Callee, Inventory, Outcome
+from vinv.messages.errors import VinvError
+from vinv.messages.feedback import Frame
+from vinv.messages.finding import Finding, finding_id
+from vinv.messages.plan import ServicePlan
+from vinv.messages.probe import Call, Probe
+from vinv.messages.settings import Settings
+from vinv.sandbox.ladder import choose_containment
+from vinv.services.discovery.repo import Repo
+from vinv.services.world import World
+from vinv.tracer.probe._vinv_probe import redact
+from vinv.workspace.layout import Workspace
+from vinv.workspace.source import Source
+
+T = TypeVar("T")
+TASK_S = 10.0
+SURVEY_S = 60.0
+_MAX_SUMMARY_CHARACTERS = 240
+
+
+class Lab:
+    """Safe to use from several threads. Nothing starts until something is asked of it."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        settings: Settings,
+        progress: Callable[[str], None] = lambda step: None,
+        source: Path | None = None,
+    ) -> None:
+        """`source` holds another version of the repo, to run in its place."""
+        self._workspace, self._settings, self._progress = workspace, settings, progress
+        self._root = source
+        self._repo = Repo(source or workspace.root)
+        self.project = read_project(self._repo)
+        self._plan: ServicePlan | None = None
+        self._world: World | None = None
+        self._inventory: Inventory | None = None
+        self._examples: dict[str, tuple[Call, ...]] = {}
+        self._idle: dict[tuple[tuple[str, str], ...], list[Worker]] = defaultdict(list)
+        self._starting = threading.RLock()
+        self.source = Source(str(self._repo.root))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @property
+    def plan(self) -> ServicePlan:
+        with self._starting:
+            if self._plan is None:
+                self._plan = plan_for(self._workspace, self.project, self._settings, self._progress)
+            return self._plan
+
+    @property
+    def started(self) -> bool:
+        return self._world is not None
+
+    @property
+    def world(self) -> World:
+        """`world.spawn` runs a program of the project's in the same jail."""
+        with self._starting:
+            if self._world is None:
+                world = World(self._workspace, self.plan, None, self._root)
+                world.start(self._progress)
+                self._world, self.source = world, Source(world.access.source_root)
+            return self._world
+
+    def ask(
+        self,
+        task: str,
+        arguments: Mapping[str, object],
+        answer: TypeForm[T],
+        *,
+        seconds: float = TASK_S,
+        imports: Sequence[str] = (),
+        env: Mapping[str, str] | None = None,
+    ) -> T | Ended:
+        """Run the guest's `module.function(**arguments)` in a fresh fork of a worker.
+
+        `imports` are loaded before the fork, and so only once. Each `env` has its own workers.
+        """
+        self._check_consent()
+        idle = self._idle[tuple(sorted((env or {}).items()))]
+        try:
+            worker = idle.pop()
+        except IndexError:
+            worker = Worker(self.world, env or {})
+        reply = worker.run(task, dict(arguments), seconds, imports)
+        if worker.usable:
+            idle.append(worker)
+        if isinstance(reply, Ended):
+            return reply
+        converted: T = msgspec.convert(reply, answer)
+        return converted
+
+    def call(
+        self, call: Call, *, seconds: float = TASK_S, env: Mapping[str, str] | None = None
+    ) -> Outcome | Ended:
+        """One call from a clean state."""
+        order = {"setup": call.setup, "expression": call.expression}
+        imports = self.imports_of(call)
+        return self.ask("calling.call", order, Outcome, seconds=seconds, imports=imports, env=env)
+
+    def imports_of(self, call: Call) -> list[str]:
+        named = (line.removeprefix("import ") for line in call.setup.splitlines())
+        return [module for module in named if module in self.project.modules]
+
+    def inventory(self) -> Inventory:
+        """A module that hangs or exits on import is left out, and the rest are tried again."""
+        with self._starting:
+            failed: dict[str, str] = {}
+            while self._inventory is None:
+                modules = [name for name in self.project.modules if name not in failed]
+                order = {"modules": modules}
+                found = self.ask("inventory.take", order, Inventory, seconds=SURVEY_S)
+                if not isinstance(found, Ended):
+                    failed |= {name: self.redact(why) for name, why in found.unimportable.items()}
+                    self._inventory = replace(found, unimportable=failed)
+                elif found.note in modules:
+                    failed[found.note] = str(found)
+                else:
+                    raise VinvError(f"The project's functions could not be listed: {found}.")
+            return self._inventory
+
+    def examples(self, callee: Callee) -> tuple[Call, ...]:
+        """A few varied calls with inputs of the right types. Those that returned come first."""
+        if callee.id not in self._examples:
+            order = {"target": callee.id, "module": callee.module, "seeds": {}}
+            found = self.ask("search.examples", order, tuple[Call, ...], imports=[callee.module])
+            self._examples[callee.id] = () if isinstance(found, Ended) else found
+        return self._examples[callee.id]
+
+    def finding(
+        self,
+        probe: Probe,
+        kind: str,
+        summary: str,
+        frames: Sequence[Frame],
+        *,
+        exception: str | None = None,
+        cause: str = "",
+    ) -> Finding:
+        """An exception is named by the line that raised it, and anything else by its function."""
+        inner = frames[-1] if frames else None
+        if inner and exception:
+            name = finding_id(CODE, self.source.fault_id(inner, exception))
+        else:
+            name = finding_id(CODE, kind, inner.symbol if inner else probe.target, cause)
+        return Finding(
+            id=name,
+            kind=kind,
+            unit=probe.target,
+            summary=self.redact(" ".join(summary.split()))[:_MAX_SUMMARY_CHARACTERS],
+            service=CODE,
+            file=inner.file if inner else None,
+            line=inner.line if inner else None,
+            symbol=inner.symbol if inner else None,
+            exception=exception,
+            reproduce=_script(probe.calls),
+            cause=cause,
+            frames=tuple(map(self._redacted, frames)),
+            excerpt=self.source.excerpt(inner.file, inner.line) if inner else (),
+            probe=probe,
+        )
+
+    def redact(self, text: str) -> str:
+        return redact.text(text, self._world.access.secrets if self._world else ())
+
+    def close(self) -> None:
+        if self._world is not None:
+            self._world.close()
+        for workers in self._idle.values():
+            while workers:
+                workers.pop().close()
+
+    def _redacted(self, frame: Frame) -> Frame:
+        values = {
+            name: redact.MARK if redact.is_sensitive(name) else self.redact(value)
+            for name, value in frame.values.items()
+        }
+        return replace(frame, values=values)
+
+    def _check_consent(self) -> None:
+        if not (choose_containment().tier.kernel or self._settings.campaign.allow_uncontained):
+            raise VinvError(
+                "Calling arbitrary functions needs containment that the kernel enforces.",
+                "Install bubblewrap, or accept the risk with `vinv campaign --allow-uncontained`.",
+            )
+
+
+def _script(calls: Sequence[Call]) -> str:
+    source = "\n".join(call.source for call in calls)
+    return f"python - <<'END'\n{source}\nEND" if calls else ""

@@ -1,0 +1,3 @@
+from vinv.campaign.oracles.seam import Oracle
+
+ORACLES: tuple[type[Oracle], ...] = ()

@@ -1,0 +1,95 @@
+"""What an oracle provides, and what it is given.
+
+The dispatcher pulls arms and hears of suspects. It then checks, shrinks, stores and replays each
+through the oracle's `check` and `smaller`, so an oracle knows neither budget nor ledger.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from vinv.campaign.lab import Lab
+from vinv.exercise.target import Target
+from vinv.messages.campaign import Arm
+from vinv.messages.exploration import ReplayResult
+from vinv.messages.finding import Finding
+from vinv.messages.probe import Probe
+from vinv.messages.settings import Settings
+from vinv.workspace.layout import Workspace
+
+
+@dataclass(frozen=True)
+class Ground:
+    workspace: Workspace
+    settings: Settings
+    lab: Lab  # starts at its first use
+    services: Sequence[str] = ()  # the HTTP services
+    serve: Callable[[str], Target | None] = lambda name: None  # traced, and in a new world
+    notes: dict[str, str] = field(default_factory=dict)  # kept between runs, by oracle
+
+
+@dataclass(frozen=True)
+class Armed:
+    arms: Sequence[Arm] = ()
+    reason: str = ""  # why there are none
+
+
+@dataclass(frozen=True)
+class Turn:
+    seed: int
+    seconds: float  # a guide: a pull should end about then
+    number: int = 0  # how often this run has pulled the arm before
+
+
+@dataclass(frozen=True)
+class Suspect:
+    probe: Probe
+    signature: str  # equal for probes that seem to show one defect, so that few are checked
+
+
+@dataclass(frozen=True)
+class Haul:
+    probes: int = 0
+    suspects: Sequence[Suspect] = ()
+    findings: Sequence[Finding] = ()  # from an oracle that confirms and shrinks by itself
+    progressed: bool = False  # it reached something new, which earns a small reward
+    exhausted: bool = False  # the arm has no more to try in this run
+    subprocesses: int = 0
+    advice: Sequence[str] = ()
+
+
+class Oracle(ABC):
+    """Methods are called from several threads, but one oracle never has a target pulled twice."""
+
+    name: ClassVar[str]
+
+    def __init__(self, ground: Ground) -> None:
+        self.ground = ground
+
+    @abstractmethod
+    def arm(self) -> Armed:
+        """A `VinvError` leaves the oracle unarmed, with the error as the reason."""
+
+    @abstractmethod
+    def pull(self, arm: Arm, turn: Turn) -> Haul: ...
+
+    @abstractmethod
+    def check(self, probe: Probe) -> ReplayResult:
+        """Run it from a clean state, without `arm` having been called.
+
+        `fails` carries the finding, whose id must be the same for every probe of one defect.
+        `gone` needs the probe to have really run.
+        """
+
+    def smaller(self, probe: Probe) -> Iterable[Probe]:
+        """Simpler probes, the boldest first. One is kept if it gives the same finding."""
+        return ()
+
+    def as_test(self, probe: Probe) -> str | None:
+        """The body of a test that needs no vinv and fails while the defect is there."""
+        return None
+
+    def uses_service(self, arm: Arm) -> bool:
+        """Such arms are pulled one at a time, since `Ground.serve` replaces a service's world."""
+        return False
