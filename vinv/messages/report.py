@@ -52,6 +52,6 @@ class Report(Record):
         # Earlier findings say nothing about code that would not even start.
         if self.services and not any(service.state == "served" for service in self.services):
             return "could-not-check"
-        if any(finding.state == "open" for finding in self.findings):
+        if any(finding.state == "open" and finding.is_defect for finding in self.findings):
             return "problems-found"
         return "could-not-check" if self.unchecked else "fine"

@@ -1,0 +1,1 @@
+"""Finds wasted time and memory, and judges whether a patch wins any back."""
