@@ -105,14 +105,18 @@ class Aftermath:
                 self.reset()
         self._audit_s += monotonic() - started
 
-    def _clean_up(self) -> None:
-        session = self._session
+    def deleters(self) -> dict[str, Seed]:
+        """By noun, a request that deletes one."""
         deleters: dict[str, Seed] = {}
-        for unit in session.units.values():
+        for unit in self._session.units.values():
             if unit.active and unit.base and deletes(unit.operation) and unit.operation.names_one:
                 target = unit.base.draft.get(("path", unit.operation.parameters[-1]))
                 if isinstance(target, Want):
                     deleters.setdefault(target.noun, unit.base)
+        return deleters
+
+    def _clean_up(self) -> None:
+        session, deleters = self._session, self.deleters()
         leftovers, session.pool.leftovers, epoch = session.pool.leftovers, [], session.epoch
         for thing in reversed(leftovers):
             if session.epoch != epoch or not thing.alive:

@@ -29,6 +29,7 @@ _TURN_S = 0.001  # charged for a turn that sends nothing
 _LAST_CALL = 0.15  # with this share of the time left, operations never yet called go first
 _FIRST_ATTEMPTS, _FIRST_ATTEMPTS_S = 12, 0.25  # what solving gets before other units' turn
 _SAMPLING_SHARE = 0.2  # of the turns, once only later tiers are left
+_LIBRARY_SHARE = 0.1  # of the turns, until the project's own handlers have had their first sweep
 _MAX_SOLVINGS = 8
 _LEAST_PATIENCE, _PATIENCE_PER_UNIT = 400, 100  # requests that bring nothing, before stopping
 _UNITS_PER_DRAW = 15
@@ -117,10 +118,7 @@ class Explorer:
         waiting = [u for u in self._session.units.values() if u.active and u.tier is not None]
         if not waiting:
             return not self._is_stale() and self._sample()
-        left = self._session.deadline - monotonic()
-        if left < _LAST_CALL * (self._session.deadline - self._started):
-            waiting = [u for u in reported(waiting) if not u.calls] or waiting
-        unit = min(waiting, key=lambda unit: unit.urgency)
+        unit = min(self._foremost(waiting), key=lambda unit: unit.urgency)
         tier = unit.tier or 0
         if tier == 0 and unit.agenda[1] and self._session.rng.random() < 0.4:
             tier = 1  # new seeds keep the first tier full, and must not starve the sweep
@@ -129,6 +127,15 @@ class Explorer:
         elif tier < 2 or self._session.rng.random() > _SAMPLING_SHARE or not self._sample():
             self._work(unit, tier)
         return True
+
+    def _foremost(self, waiting: list[Unit]) -> list[Unit]:
+        """The project's own handlers have their first sweep before a library's get much time."""
+        session = self._session
+        if session.deadline - monotonic() < _LAST_CALL * (session.deadline - self._started):
+            waiting = [unit for unit in reported(waiting) if not unit.calls] or waiting
+        elif session.rng.random() > _LIBRARY_SHARE:
+            waiting = [u for u in waiting if u.discount == 1 and u.tier in (0, 1)] or waiting
+        return waiting
 
     def _is_stale(self, patience: int = 1) -> bool:
         units = sum(unit.active and unit.entered for unit in self._session.units.values())

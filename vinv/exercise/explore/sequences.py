@@ -42,6 +42,18 @@ class Sequencer:
         if seed.accepted and seed.unit.operation.writes and not seed.draft.is_hostile:
             trail = (*seed.setup, Move(seed.unit, seed.draft))
             self._plan(trail, delay + (1 if seed.first_anywhere or seed is seed.unit.base else 2))
+            if seed is seed.unit.base and seed.nouns and seed.unit.operation.method == "POST":
+                seed.unit.plan(delay, self._orphan(trail, seed.nouns))
+
+    def _orphan(self, trail: tuple[Move, ...], parents: set[str]) -> Task:
+        """Delete each resource that a new one refers to, and read what is left."""
+        session = self._session
+        for noun, deleter in self._aftermath.deleters().items():
+            if noun in parents and not deleter.unit.destructive:
+                scene = self._play(trail, disposable=True)
+                if session.send(deleter.unit, deleter.draft, scene).accepted:
+                    self._aftermath.read_back(trail[-1].unit, scene)
+                yield
 
     def _plan(self, trail: tuple[Move, ...], tier: int) -> None:
         unit, key = trail[-1].unit, tuple(id(move.draft) for move in trail)
@@ -51,8 +63,9 @@ class Sequencer:
             self._trails[unit] += 1
             unit.plan(tier, self._extend(trail))
 
-    def _play(self, trail: Sequence[Move]) -> Scene:
-        scene = Scene(private=True, disposable=any(deletes(m.unit.operation) for m in trail))
+    def _play(self, trail: Sequence[Move], *, disposable: bool = False) -> Scene:
+        disposable = disposable or any(deletes(move.unit.operation) for move in trail)
+        scene = Scene(private=True, disposable=disposable)
         for move in trail:
             self._session.send(move.unit, move.draft, scene)
         return scene

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from vinv.exercise.explore.journal import Entry
 from vinv.exercise.explore.scene import Scene
 from vinv.exercise.explore.unit import Unit
-from vinv.exercise.inputs.draft import inputs_of
+from vinv.exercise.inputs.draft import as_number, inputs_of, lookup, parts_of
 from vinv.exercise.judge.bench import Bench
 from vinv.exercise.judge.rules import real_fault
 from vinv.exercise.wire import Reply
@@ -14,6 +14,7 @@ from vinv.messages.case import Step
 from vinv.messages.finding import Finding
 
 MAX_ORIGINS = 500
+_SMALL_IDS = range(1, 10_000)
 _REVISITS = 30  # how often a known origin is compared with its simplest sighting so far
 
 
@@ -39,7 +40,14 @@ class Sighting:
     def weight(self) -> tuple[bool, int, bool, int]:
         # One that no input explains most likely rests on state from long before.
         unexplained = self.used_to_work and not any(entry.causes for entry in self.scene)
-        return unexplained, len(self.scene), self.writes, len(self.entry.causes)
+        return unexplained or self._guesses_id, len(self.scene), self.writes, len(self.entry.causes)
+
+    @property
+    def _guesses_id(self) -> bool:
+        """A small number in the path names whatever an earlier request happened to make."""
+        parts = parts_of(self.entry.step.inputs)
+        in_path = (cause.address for cause in self.entry.causes if cause.address[0] == "path")
+        return any(as_number(lookup(parts, address)) in _SMALL_IDS for address in in_path)
 
 
 class Sightings:

@@ -124,11 +124,13 @@ class Sweeper:
         loose = [a for a in new if a[0] == "query" and self._askers[a] <= _COMMON]
         if len(loose) > 2:
             unit.plan(delay, self._volley(seed, draft, loose))
+        has_body = any(address[0] == "body" for address in everything)
         for address in sorted(new, key=lambda address: _patience(draft.get(address))):
             later = delay + (self._askers[address] > _COMMON)
             later -= address in on_trial and seed.first_anywhere and works and later == 0
             is_id = address[0] == "path" and isinstance(draft.get(address), int | Want)
-            later += (address[0] == "headers") - (is_id and works and later == 0)
+            is_aside = address[0] == "headers" or (address[0] == "query" and has_body)
+            later += is_aside - (is_id and works and later == 0)
             if draft.get(address) is MISSING:
                 unit.plan(later, self._fill(seed, draft, address))
             unit.plan(later + 1, self._sweep(seed, draft, address, first=True))

@@ -79,6 +79,7 @@ _TEXTS = [
     *_boundary(EMPTY, "", " ", first=1),
     *_boundary(LONG_TEXT, "x" * 300, "x" * 100, "x" * 3000, first=1),
     *_boundary("text outside ASCII", "\u00e9\u4e16\U0001f600", "\u0130\u00df", first=1),
+    *_boundary("a doubled space", "a  b", first=1),
     *_boundary("a line break", "a\r\nb"),
     *_boundary(ODD_TEXT, "a", "two words", "a,b;c:d=e|f", "a.b-c_d@e", "*", "-", ",", "a/b", ".."),
     *_boundary(ODD_TEXT, "null", "[]", "{}", "true", "-a", "A", "a" * 40 + "!"),
@@ -93,7 +94,8 @@ _DATES = _boundary(
 )
 _FILES = [
     *_boundary(ODD_FILE, upload(content=""), upload(content="\xff\xfe\x00\x80"), first=2),
-    *_boundary(ODD_FILE, *UPLOADS, upload("data"), upload(""), upload("a.b.c"), upload("a/b.csv")),
+    *_boundary(ODD_FILE, upload("data"), upload("a.b.c"), first=2),
+    *_boundary(ODD_FILE, *UPLOADS, upload(""), upload("a/b.csv")),
     *_boundary(ODD_FILE, upload("x" * 300 + ".csv"), upload("pixel.png", "text", "image/png")),
     *_boundary(ODD_FILE, upload(content='a,b\n1\n"\n'), upload(content="name,amount\nx,y\n\n")),
     *_boundary(ODD_FILE, upload(content="name,amount\n"), upload("data.json", "{", "text/json")),
