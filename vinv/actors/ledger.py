@@ -56,6 +56,8 @@ class _Desk:
             case jobs.Cancel():
                 await self._writer.cancel(message.job)
                 self._forget(message.job)
+            case jobs.SaveEpisode():
+                await self._writer.save_episode(message)
             case jobs.Append():
                 await self._writer.append(message)
         return None

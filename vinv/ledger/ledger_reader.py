@@ -7,6 +7,7 @@ import msgspec
 from vinv.ledger.ledger_schema import LEDGER
 from vinv.ledger.store import damaged, reading
 from vinv.messages.codec import from_json
+from vinv.messages.episode import Episode
 from vinv.messages.finding import Finding
 from vinv.messages.jobs import Memory
 from vinv.messages.journey import TriedInPass
@@ -22,6 +23,11 @@ REGRESS_JOURNAL = "regress"
 def read_findings(workspace: Workspace) -> list[Finding]:
     """In the order in which they were first seen."""
     return _documents(workspace, Finding, "SELECT document FROM findings ORDER BY rowid")
+
+
+def read_episodes(workspace: Workspace) -> list[Episode]:
+    """Oldest first, as last saved: `episodes.history` knows which of them were interrupted."""
+    return _documents(workspace, Episode, "SELECT document FROM episodes ORDER BY rowid")
 
 
 def read_revision(workspace: Workspace) -> int:

@@ -20,6 +20,7 @@ CREATE TABLE findings (
     revision INTEGER NOT NULL UNIQUE,    -- rises with each write, for those who follow along
     document BLOB NOT NULL
 );
+CREATE TABLE episodes (id TEXT PRIMARY KEY, document BLOB NOT NULL);
 CREATE TABLE memories (service TEXT PRIMARY KEY, document BLOB NOT NULL);
 CREATE TABLE latest_report (id INTEGER PRIMARY KEY CHECK (id = 1), document BLOB NOT NULL);
 CREATE TABLE journals (id INTEGER PRIMARY KEY, journal TEXT NOT NULL, document BLOB NOT NULL);

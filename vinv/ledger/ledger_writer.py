@@ -8,7 +8,7 @@ import aiosqlite
 from vinv.ledger.store import transaction
 from vinv.messages.codec import from_json, to_json
 from vinv.messages.finding import Finding
-from vinv.messages.jobs import Append, Commit, Failure, Job, JobState, JobView, Submit
+from vinv.messages.jobs import Append, Commit, Failure, Job, JobState, JobView, SaveEpisode, Submit
 
 CRASHES_TO_QUARANTINE = 3
 JOBS_KEPT = 100
@@ -105,6 +105,15 @@ class LedgerWriter:
                 (entry.journal, entry.keep),
             )
 
+    async def save_episode(self, save: SaveEpisode) -> None:
+        async with transaction(self._db):
+            await self._db.execute(
+                "INSERT INTO episodes VALUES (?, ?)"
+                " ON CONFLICT (id) DO UPDATE SET document = excluded.document",
+                (save.episode.id, to_json(save.episode)),
+            )
+            await self._store_findings(save.findings)
+
     async def view(self, job: int, after_revision: int | None = None) -> JobView:
         jobs = await self._db.execute_fetchall(
             "SELECT state, result, failure FROM jobs WHERE id = ?", (job,)
@@ -126,13 +135,16 @@ class LedgerWriter:
             failure=failure and from_json(failure, Failure),
         )
 
-    async def _store_results(self, commit: Commit) -> None:
+    async def _store_findings(self, findings: tuple[Finding, ...]) -> None:
         await self._db.executemany(
             "INSERT INTO findings SELECT ?, coalesce(max(revision), 0) + 1, ? FROM findings"
             " WHERE true ON CONFLICT (id)"
             " DO UPDATE SET revision = excluded.revision, document = excluded.document",
-            [(finding.id, to_json(finding)) for finding in commit.findings],
+            [(finding.id, to_json(finding)) for finding in findings],
         )
+
+    async def _store_results(self, commit: Commit) -> None:
+        await self._store_findings(commit.findings)
         if commit.memory:
             await self._db.execute(
                 "REPLACE INTO memories VALUES (?, ?)",

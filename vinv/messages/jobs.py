@@ -7,6 +7,7 @@ from typing import Literal
 
 from vinv.messages.bank import Bank
 from vinv.messages.base import Message, Record
+from vinv.messages.episode import Episode
 from vinv.messages.exploration import Evidence, Progress
 from vinv.messages.finding import Finding
 from vinv.messages.report import Report
@@ -105,6 +106,11 @@ class Append(Message):
     keep: int | None = None  # only this many of the journal's newest
 
 
+class SaveEpisode(Message):
+    episode: Episode
+    findings: tuple[Finding, ...] = ()  # those whose state it has changed
+
+
 class Wake(Message):
     """Tells a worker that a job may be waiting."""
 
@@ -113,4 +119,4 @@ class Settle(Message):
     """Answered once the worker has put down the job in hand."""
 
 
-LedgerMessage = Submit | Cancel | Claim | Commit | Say | Look | Append
+LedgerMessage = Submit | Cancel | Claim | Commit | Say | Look | Append | SaveEpisode
