@@ -137,7 +137,7 @@ class _Tally:
                 unit = written.case.steps[index].unit
                 self.skipped.append(Skipped(unit, f"{written.name}: {reason}"))
                 return
-            if unmet := list(_unmet(expected, reply)):
+            if unmet := list(unmet_expectations(expected, reply)):
                 self._report(written.case, index, unmet, written.name)
                 return
         self.unchanged += 1
@@ -276,7 +276,7 @@ def _with_fault(change: Change, reply: Reply) -> Change:
     return change._replace(detail=f"{change.detail} ({fault.exception}{where})")
 
 
-def _unmet(expected: Expectation, reply: Reply) -> Iterator[Change]:
+def unmet_expectations(expected: Expectation, reply: Reply) -> Iterator[Change]:
     status = reply.status if reply.outcome == "answered" else 0
     if not (reply.normal if expected.status is None else status == expected.status):
         detail = f"expected {expected.status or 'a normal answer'}, got {status or 'nothing'}"
