@@ -46,7 +46,7 @@ class Sighting:
     def _guesses_id(self) -> bool:
         """A small number in the path names whatever an earlier request happened to make."""
         parts = parts_of(self.entry.step.inputs)
-        in_path = (cause.address for cause in self.entry.causes if cause.address[0] == "path")
+        in_path = (cause.address for cause in self.entry.causes if cause.address[:1] == ("path",))
         return any(as_number(lookup(parts, address)) in _SMALL_IDS for address in in_path)
 
 
