@@ -37,6 +37,7 @@ class Agent:
     command: tuple[str, ...]
     adapter: Adapter | None = None  # None for `--agent-command`, whose output is plain text
     model: str | None = None
+    run: process.Launcher = process.run
 
     def ask(
         self,
@@ -51,7 +52,7 @@ class Agent:
         if self.adapter:
             command += self.adapter.arguments[access]
             command += [f"--model={self.model}"] if self.model else []
-        output = process.run(command, prompt, folder, limit_s, watch)
+        output = self.run(command, prompt, folder, limit_s, watch)
         if self.adapter:
             ending = self.adapter.ending(events_in(output.stdout))
         else:

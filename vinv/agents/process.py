@@ -29,6 +29,9 @@ class Output:
     stderr: list[str] = field(default_factory=list)
 
 
+Launcher = Callable[[Sequence[str], str, Path, float, Watcher], Output]  # `run`, or one like it
+
+
 def run(
     command: Sequence[str], prompt: str, folder: Path, limit_s: float, watch: Watcher
 ) -> Output:
