@@ -80,10 +80,19 @@ class CampaignSettings(Section):
     allow_uncontained: bool = False
 
 
+class VerifySettings(Section):
+    """Read from the base, never from the change that is being judged."""
+
+    accept: tuple[str, ...] = ()  # objections, by name
+    tests: bool = True
+    test_arguments: tuple[str, ...] = ()
+
+
 class Settings(Section):
     version: int = SETTINGS_VERSION
     budget: Annotated[float, Meta(gt=0, le=604_800)] = 60.0
     services: dict[str, ServiceSettings] = {}
     ignore: IgnoreSettings = IgnoreSettings()
     search: SearchSettings = SearchSettings()
+    verify: VerifySettings = VerifySettings()
     campaign: CampaignSettings = CampaignSettings()
