@@ -1,6 +1,7 @@
 """What every command shares: the repo, `--json`, exit codes and errors."""
 
 import functools
+import math
 import sys
 from collections.abc import Awaitable, Callable
 from enum import IntEnum
@@ -10,6 +11,8 @@ from typing import TYPE_CHECKING, Annotated, NoReturn, TypeVar
 import typer
 
 from vinv.messages.errors import VinvError
+from vinv.messages.text import count as count
+from vinv.messages.text import printable as printable
 from vinv.workspace.layout import Workspace
 
 if TYPE_CHECKING:
@@ -25,10 +28,6 @@ Service = Annotated[
     str | None, typer.Option("--service", metavar="NAME", help="Only this service.")
 ]
 
-_CONTROLS = {
-    code: f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0)) if chr(code) not in "\n\t"
-}
-
 
 class Exit(IntEnum):
     FINE = 0
@@ -39,6 +38,13 @@ class Exit(IntEnum):
 
 def workspace_of(repo: Path | None) -> Workspace:
     return Workspace.holding(repo or Path.cwd(), named=repo is not None)
+
+
+def check_budget_and_seed(budget: float | None, seed: int | None) -> None:
+    if budget is not None and not 0 < budget < math.inf:
+        raise VinvError("--budget must be a number of seconds above 0.", "Try --budget 60.")
+    if seed is not None and not 0 <= seed < 2**63:
+        raise VinvError("--seed must be from 0 to 2**63 - 1.", "Try --seed 1.")
 
 
 def finish(code: int) -> NoReturn:
@@ -70,15 +76,6 @@ class _JsonOutput:
 
 json_output = _JsonOutput()
 print_json = json_output.print
-
-
-def printable(text: str) -> str:
-    """Text from an app must not drive the terminal."""
-    return text.translate(_CONTROLS).encode(errors="backslashreplace").decode()
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 @functools.cache

@@ -10,6 +10,7 @@ from vinv.cli.connect import connect
 from vinv.cli.dead_code import dead_code
 from vinv.cli.doctor import doctor
 from vinv.cli.findings import findings
+from vinv.cli.fix import dispute, episodes, fix, revert
 from vinv.cli.index import index
 from vinv.cli.init import init
 from vinv.cli.mcp import mcp
@@ -60,6 +61,10 @@ app.command()(run)
 app.command()(findings)
 app.command()(replay)
 app.command()(regress)
+app.command()(fix)
+app.command()(episodes)
+app.command()(revert)
+app.command()(dispute)
 app.command()(status)
 app.command()(doctor)
 app.command()(init)

@@ -1,10 +1,19 @@
-import math
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from vinv.cli.common import AsJson, Repo, Service, finish, json_output, workspace_of
+from vinv.cli.agent_options import AgentCommand, AgentName, Model
+from vinv.cli.common import (
+    AsJson,
+    Repo,
+    Service,
+    check_budget_and_seed,
+    finish,
+    json_output,
+    workspace_of,
+)
+from vinv.cli.fix import Attempts
 from vinv.messages.errors import VinvError
 
 
@@ -29,20 +38,31 @@ def run(
     allow_remote: Annotated[
         bool, typer.Option("--allow-remote", help="With --base-url: allow a host beyond loopback.")
     ] = False,
+    fix: Annotated[
+        bool, typer.Option("--fix", help="Have your agent fix what is found, until none is left.")
+    ] = False,
+    fix_budget: Annotated[
+        int, typer.Option(metavar="N", help="With --fix: the agent's attempts, in all.")
+    ] = 12,
+    attempts: Attempts = None,
+    agent: AgentName = None,
+    agent_command: AgentCommand = None,
+    model: Model = None,
     service: Service = None,
     repo: Repo = None,
     as_json: AsJson = False,
 ) -> None:
     """Start the services, exercise them, report, and check again on every save."""
-    if budget is not None and not 0 < budget < math.inf:
-        raise VinvError("--budget must be a number of seconds above 0.", "Try --budget 60.")
-    if seed is not None and not 0 <= seed < 2**63:
-        raise VinvError("--seed must be from 0 to 2**63 - 1.", "Try --seed 1.")
+    check_budget_and_seed(budget, seed)
     if (allow_writes or allow_remote) and not base_url:
         raise VinvError(
             "--allow-writes and --allow-remote go with --base-url.",
             "Leave them out: a service that vinv starts has throwaway data.",
         )
+    if fix and (plan or base_url):
+        raise VinvError("--fix goes with neither --plan nor --base-url.", "Leave one out.")
+    if not fix and (agent or agent_command or model or attempts is not None):
+        raise VinvError("An agent is started only with --fix.", "Add it, or leave the agent out.")
 
     from vinv.cli.run_session import RunSession
     from vinv.messages.orders import Explore, Plan, Remote
@@ -52,6 +72,12 @@ def run(
     session = RunSession(workspace_of((repo or Path()) / path if path else repo), as_json)
     remote = Remote(allow_writes, allow_remote) if base_url else None
     order = Explore(budget, seed, service, remote)
+    if fix:
+        from vinv.messages.agent import AgentChoice
+        from vinv.messages.episode import FixOptions
+
+        options = FixOptions(AgentChoice(agent, agent_command, model), attempts, seed=seed)
+        finish(session.pilot(order, options, fix_budget, once))
     if plan:
         finish(session.plan(Plan(seed, service, remote), base_url))
     if base_url:

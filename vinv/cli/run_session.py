@@ -7,6 +7,7 @@ from vinv.cli.common import Exit, console, print_error, print_json, until_interr
 from vinv.cli.live import LiveView
 from vinv.cli.render_plan import print_plans
 from vinv.cli.render_report import exit_code, leftover_rows, print_report
+from vinv.messages.episode import FixOptions
 from vinv.messages.errors import VinvError
 from vinv.messages.jobs import JobView
 from vinv.messages.orders import Explore, Plan
@@ -41,6 +42,19 @@ class RunSession:
                 )
             )
         return self._conclude(report)
+
+    def pilot(self, order: Explore, options: FixOptions, budget: int, once: bool) -> Exit:
+        from vinv.cli.crew import TerminalCrew
+        from vinv.cli.render_episode import pilot_summary
+        from vinv.operations.pilot import run_pilot
+
+        with TerminalCrew() as crew:
+            report, status = until_interrupted(
+                lambda: run_pilot(self._workspace, order, options, budget, once, crew)
+            )
+        code = self._conclude(report)
+        console(stderr=True).print(pilot_summary(status))
+        return code
 
     def plan(self, order: Plan, base_url: str) -> Exit:
         with self._live:

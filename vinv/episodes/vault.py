@@ -38,6 +38,7 @@ class Vault:
         self.path = Path.home() / ".vinv" / "episodes" / token
         self.hidden = self.path / "hidden"  # the judge's
         self.kept = self.path / "kept"  # the tree as it was, while an editor works in place
+        self.disputed = self.path / "disputed"  # a folder for each file of counterexamples
         self.applied_file = self.path / "applied.json"
 
     def applied(self) -> Applied:

@@ -10,6 +10,7 @@ from vinv.messages.verdict import Verdict
 DEFAULT_ATTEMPTS = 3
 MAX_ATTEMPTS = 100
 MAX_MUTANTS = 8
+CANNOT_START = "cannot-start"  # the kind of the finding in an episode that proposes a vinv.toml
 
 EpisodeState = Literal[
     "preparing",  # deriving the acceptance cases
@@ -26,6 +27,7 @@ EpisodeState = Literal[
     "interrupted",
     "reverted",
 ]
+PilotState = Literal["exercising", "fixing", "green", "stuck", "out-of-budget", "stopped"]
 ACTIVE: tuple[EpisodeState, ...] = ("preparing", "working", "judging", "applying")
 UNFINISHED: tuple[EpisodeState, ...] = (*ACTIVE, "waiting", "stalled", "reopened")
 
@@ -106,6 +108,29 @@ class Episode(Record):
         return self.attempts[-1].verdict if self.attempts else None
 
 
+class Conclusion(Verdict, kw_only=True):
+    """What `fix` prints: the last attempt's verdict, which says `verified` only once applied."""
+
+    episode: str
+    finding: str
+    state: EpisodeState
+    detail: str
+    attempts: int
+    concealment: str
+    stall: Stall | None
+    mutation: Mutation | None
+    pack_file: str
+
+
+class EpisodeBrief(Record):
+    id: str
+    finding: str
+    unit: str
+    state: EpisodeState
+    detail: str
+    attempts: tuple[str, ...]  # each one's verdict, and why
+
+
 class FixOptions(Record):
     agent: AgentChoice = AgentChoice()
     attempts: int | None = None  # None for the course's
@@ -132,11 +157,25 @@ class Grant(Record):
 
 
 class PilotStatus(Record):
-    state: Literal["exercising", "fixing", "green", "stuck", "out-of-budget", "stopped"]
+    state: PilotState
     spent: int  # attempts
     budget: int
     pid: int
     version: int = 1
+
+
+class Trajectory(Record):
+    course: Course
+    pilot: PilotStatus | None
+    episodes: tuple[EpisodeBrief, ...]  # the latest, oldest first
+
+
+class Errand(Record):
+    """`fix`, for an agent that is asking over MCP."""
+
+    next_step: str
+    conclusion: Conclusion
+    pack: str = ""
 
 
 class Docket(Record):

@@ -1,14 +1,25 @@
 """Episodes, and what the user has set for them. The reads start nothing."""
 
 import psutil
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from vinv.actors.names import LEDGER
+from vinv.episodes.failure import failure_of
 from vinv.episodes.history import episodes, find_episode
 from vinv.ledger.ledger_reader import read_journal
-from vinv.messages.episode import MAX_ATTEMPTS, Course, Episode, Grant, PilotStatus
+from vinv.messages.episode import (
+    MAX_ATTEMPTS,
+    Conclusion,
+    Course,
+    Episode,
+    EpisodeBrief,
+    Grant,
+    PilotStatus,
+    Trajectory,
+)
 from vinv.messages.errors import VinvError
 from vinv.messages.jobs import SaveEpisode
+from vinv.messages.verdict import Verdict
 from vinv.operations import journal
 from vinv.operations.client import any_host
 from vinv.tracer.probe._vinv_probe import redact
@@ -17,6 +28,7 @@ from vinv.workspace.layout import Workspace
 __all__ = ["episodes", "find_episode"]
 
 COURSE, GRANTS, PILOT = "course", "grants", "pilot"
+_EPISODES_SHOWN, _TOLD_CHARS = 20, 400
 
 
 def course(workspace: Workspace) -> Course:
@@ -28,6 +40,29 @@ def pilot_status(workspace: Workspace) -> PilotStatus | None:
     for status in read_journal(workspace, PILOT, PilotStatus)[-1:]:
         return status if psutil.pid_exists(status.pid) else replace(status, state="stopped")
     return None
+
+
+def trajectory(workspace: Workspace) -> Trajectory:
+    latest = episodes(workspace)[-_EPISODES_SHOWN:]
+    return Trajectory(course(workspace), pilot_status(workspace), tuple(map(_brief, latest)))
+
+
+def conclusion(episode: Episode) -> Conclusion:
+    verdict = episode.verdict or Verdict("inconclusive")
+    if verdict.verdict == "verified" and episode.state != "verified":
+        verdict = replace(verdict, verdict="inconclusive")
+    return Conclusion(
+        **asdict(verdict),
+        episode=episode.id,
+        finding=episode.finding.id,
+        state=episode.state,
+        detail=episode.detail,
+        attempts=len(episode.attempts),
+        concealment=episode.concealment,
+        stall=episode.stall,
+        mutation=episode.mutation,
+        pack_file=episode.pack_file if episode.state == "waiting" else "",
+    )
 
 
 async def set_goal(workspace: Workspace, goal: str) -> Course:
@@ -68,6 +103,13 @@ def checked_attempts(attempts: int) -> int:
     if not 1 <= attempts <= MAX_ATTEMPTS:
         raise VinvError(f"The number of attempts is {attempts}.", f"Give 1 to {MAX_ATTEMPTS}.")
     return attempts
+
+
+def _brief(episode: Episode) -> EpisodeBrief:
+    verdicts = (attempt.verdict for attempt in episode.attempts)
+    told = tuple(f"{each.verdict}\n{failure_of(each)}".strip()[:_TOLD_CHARS] for each in verdicts)
+    finding = episode.finding
+    return EpisodeBrief(episode.id, finding.id, finding.unit, episode.state, episode.detail, told)
 
 
 async def _set(workspace: Workspace, wanted: Course) -> Course:
