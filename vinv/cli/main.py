@@ -8,6 +8,7 @@ from vinv.cli.ask import ask
 from vinv.cli.common import Exit, Repo, json_output, print_error
 from vinv.cli.connect import connect
 from vinv.cli.dead_code import dead_code
+from vinv.cli.deficits import deficits
 from vinv.cli.doctor import doctor
 from vinv.cli.findings import findings
 from vinv.cli.fix import dispute, episodes, fix, revert
@@ -77,6 +78,7 @@ app.command()(dead_code)
 app.command()(scenarios)
 app.command()(mcp)
 app.command()(connect)
+app.add_typer(deficits, name="deficits")
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""Finds the capability whose lack separates losses from wins."""

@@ -1,0 +1,1 @@
+"""Tasks from the fixes that vinv has verified."""

@@ -1,0 +1,1 @@
+"""The two runners of tasks: vinv's sandbox, and Harbor."""

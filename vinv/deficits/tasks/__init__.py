@@ -1,0 +1,1 @@
+"""Task directories in Harbor's format."""

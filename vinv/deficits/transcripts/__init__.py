@@ -1,0 +1,1 @@
+"""What agents did, in one form, whichever program recorded it."""
