@@ -1,17 +1,15 @@
 """Findings, for a person."""
 
-import json
 from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
 from vinv.cli.common import printable
-from vinv.messages.case import ANONYMOUS, Json, Step
 from vinv.messages.finding import Finding
+from vinv.messages.step_text import step_line
 
 CALLS_SHOWN = 4
 SCRIPT_LINES_SHOWN = 3
-INPUT_CHARS_SHOWN = 100
 _REPEATS = {
     "confirmed": "it failed again from a clean state",
     "flaky": "flaky: it did not fail again from a clean state",
@@ -104,35 +102,9 @@ def _facts(finding: Finding, calls_shown: int) -> Iterable[tuple[str, list[str]]
             calls.append(f"{frame.symbol}({values}) at {frame.file}:{frame.line}")
         yield "calls", calls
     if finding.case and len(finding.reproduce.splitlines()) > 1:
-        yield "steps", [f"{n}. {_step(step)}" for n, step in enumerate(finding.case.steps, 1)]
+        yield "steps", [f"{n}. {step_line(step)}" for n, step in enumerate(finding.case.steps, 1)]
     if finding.case:
         yield "repeat", [f"vinv replay {finding.id}  ({_REPEATS[finding.repeats]})"]
-
-
-def _step(step: Step) -> str:
-    inputs = step.inputs
-    named = {**inputs.path, **inputs.query, **inputs.headers}
-    sent = [f"{name}={_value(value)}" for name, value in named.items()]
-    if inputs.encoding != "none":
-        sent.append(_value(inputs.body))
-    shown = " ".join(sent)
-    if len(shown) > INPUT_CHARS_SHOWN:
-        shown = shown[:INPUT_CHARS_SHOWN] + "..."
-    who = "" if step.identity == ANONYMOUS else f" as {step.identity}"
-    return f"{step.unit}{who}  {shown}".rstrip()
-
-
-def _value(value: Json) -> str:
-    match value:
-        case {"$from": str(reference)} if (index := reference.split()[0]).isdigit():
-            return f"<from step {int(index) + 1}>"
-        case {"$identity": str(reference)}:
-            return f"<{reference}>"
-        case dict():
-            return "{" + ", ".join(f"{json.dumps(k)}: {_value(v)}" for k, v in value.items()) + "}"
-        case list():
-            return "[" + ", ".join(map(_value, value)) + "]"
-    return json.dumps(value)
 
 
 def _gist(finding: Finding) -> str:

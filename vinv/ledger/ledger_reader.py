@@ -71,6 +71,16 @@ def read_outstanding_writes(workspace: Workspace, job: int) -> list[Write]:
     return [write for write in latest.values() if write.outstanding]
 
 
+def read_latest_writes(workspace: Workspace) -> list[Write]:
+    """Of the latest job that wrote to a service that vinv did not start, each as it ended."""
+    query = (
+        "SELECT document FROM journals WHERE journal ="
+        " (SELECT journal FROM journals WHERE journal GLOB 'writes/*' ORDER BY id DESC LIMIT 1)"
+        " ORDER BY id"
+    )
+    return list({write.number: write for write in _documents(workspace, Write, query)}.values())
+
+
 def _documents(workspace: Workspace, kind: type[T], query: str, *values: str) -> list[T]:
     with reading(workspace.ledger_db, LEDGER) as db:
         try:
