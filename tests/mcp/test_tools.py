@@ -21,7 +21,7 @@ ARGUMENTS = {
     "blast_radius": {"symbol", "direction"},
     "why_did_this_run": {"symbol"},
     "relevant_to": {"symbols", "budget", "max_hops"},
-    "vinv_session": {"action", "kind", "issue", "service", "budget", "sweep"},
+    "vinv_session": {"action", "kind", "issue", "service", "budget", "sweep", "goal"},
     "vinv_finding": {"id"},
     "vinv_replay": {"id", "wait"},
     "vinv_job": {"job_id", "wait"},

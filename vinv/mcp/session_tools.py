@@ -12,8 +12,10 @@ from vinv.messages.checks import Check
 from vinv.messages.errors import VinvError
 from vinv.messages.orders import Explore
 from vinv.operations import checks as reported
-from vinv.operations import exercise, findings, overview
+from vinv.operations import episodes, exercise, findings, overview
+from vinv.operations.background import Jobs
 from vinv.operations.client import Observer
+from vinv.workspace.layout import Workspace
 
 Name = Annotated[str, Field(min_length=1, max_length=500)]
 FindingId = Annotated[Name, Field(description="From vinv_session(action='issues').")]
@@ -41,20 +43,37 @@ class ReportedCheck(BaseModel):
 async def vinv_session(
     repo: Repo,
     jobs: Background,
-    action: Literal["status", "issues", "run_sweep"],
+    action: Literal["status", "issues", "run_sweep", "fix", "trajectory", "set_goal", "set_budget"],
     kind: Annotated[Name | None, Field(description="issues: only findings of this kind.")] = None,
-    issue: Annotated[Name | None, Field(description="issues: this finding, in full.")] = None,
+    issue: Annotated[Name | None, Field(description="issues, fix: a finding's id.")] = None,
     service: Annotated[Name | None, Field(description="Only this service.")] = None,
     budget: Annotated[
-        float | None, Field(gt=0, le=3600, description="run_sweep: seconds to explore for.")
+        float | None,
+        Field(gt=0, le=3600, description="run_sweep: seconds to explore. set_budget: attempts."),
     ] = None,
     sweep: Annotated[Name, Field(description="run_sweep: what to look for.")] = "errors",
+    goal: Annotated[
+        str, Field(max_length=500, description="set_goal: what fixes should aim for.")
+    ] = "",
 ) -> Record:
     """Start here. `issues` lists the open findings: requests that broke a line of this repo.
     `status` says whether `vinv run` is up and how the last sweep went. `run_sweep` starts the
     services from a disposable copy, exercises every endpoint, and returns a job id for vinv_job;
-    call it when nothing has run yet, or after changing the code.
+    call it when nothing has run yet, or after changing the code. `fix` is a job too: call it before
+    you edit, for the evidence on one issue, and again afterwards, to have your edits verified
+    against hidden cases. `trajectory` lists the fixes that were tried, and why they failed.
+    `set_goal` and `set_budget` steer later fixes.
     """
+    if action == "fix":
+        return await _start_fix(repo, jobs, issue)
+    if action == "trajectory":
+        return await to_thread.run_sync(episodes.trajectory, repo)
+    if action == "set_goal":
+        return await episodes.set_goal(repo, goal)
+    if action == "set_budget":
+        if budget is None or budget % 1:
+            raise VinvError("`set_budget` needs `budget`: a whole number of attempts.")
+        return await episodes.set_budget(repo, int(budget))
     if action == "status":
         return await overview.session_status(repo, service, jobs.unfinished())
     if action == "issues":
@@ -71,6 +90,15 @@ async def vinv_session(
         return overview.brief(await exercise.explore(repo, order, observer))
 
     return jobs.start("sweep", explore)
+
+
+async def _start_fix(repo: Workspace, jobs: Jobs, issue: str | None) -> Record:
+    from vinv.operations.fix import errand
+
+    if issue is None:
+        raise VinvError("`fix` needs `issue`.", "Take one from `issues`, after a `run_sweep`.")
+    finding = await to_thread.run_sync(findings.find, repo, issue)
+    return jobs.start("fix", lambda observer: errand(repo, finding.id, observer))
 
 
 async def vinv_finding(repo: Repo, id: FindingId) -> Record:

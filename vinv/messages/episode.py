@@ -175,7 +175,7 @@ class Errand(Record):
 
     next_step: str
     conclusion: Conclusion
-    pack: str = ""
+    pack: tuple[str, ...] = ()  # its lines
 
 
 class Docket(Record):

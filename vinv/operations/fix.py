@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from msgspec.structs import replace
-
 from vinv.actors.names import LEDGER, VERIFIER
 from vinv.actors.remote import REMOTE_SERVICE
 from vinv.agents.gateway import Agent, choose_agent
@@ -98,10 +96,10 @@ async def check(
 async def errand(workspace: Workspace, name: str, observer: Observer | None = None) -> Errand:
     """For an agent that is itself asking: first the pack, and after its edits the verdict."""
     step = check if awaits_check(_episode_for(workspace, name)) else write_pack
-    episode = await step(workspace, name, observer=observer)
+    episode = await step(workspace, name, FixOptions(mutants=0, pack_tokens=3000), observer)
     if episode.state != "waiting":
-        return Errand("Nothing: the fix is verified.", replace(conclusion(episode), mutation=None))
-    pack = (workspace.root / episode.pack_file).read_text("utf-8")
+        return Errand("Nothing: the fix is verified.", conclusion(episode))
+    pack = tuple((workspace.root / episode.pack_file).read_text("utf-8").splitlines())
     return Errand("Do as `pack` says, then make this call again.", conclusion(episode), pack)
 
 
