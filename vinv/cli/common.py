@@ -78,6 +78,14 @@ json_output = _JsonOutput()
 print_json = json_output.print
 
 
+def write_output(file: Path, text: str) -> None:
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise VinvError(f"Cannot write {file}: {error.strerror}.", "Name another file.") from None
+
+
 @functools.cache
 def console(*, stderr: bool = False) -> "Console":
     """Results go to stdout, progress to stderr. Neither reads markup in what it is given."""

@@ -10,6 +10,9 @@ from vinv.messages.errors import VinvError
 class Format(StrEnum):
     TEXT = "text"
     PYTEST = "pytest"
+    SARIF = "sarif"
+    JUNIT = "junit"
+    MARKDOWN = "markdown"
 
 
 def findings(
@@ -20,6 +23,14 @@ def findings(
         Format,
         typer.Option("--format", case_sensitive=False, help="pytest: tests that need no vinv."),
     ] = Format.TEXT,
+    base: Annotated[
+        str | None,
+        typer.Option(metavar="REF", help="Replay each defect on REF. Only new ones set exit 1."),
+    ] = None,
+    write: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FORMAT=FILE", help="Also write sarif, junit or markdown to FILE."),
+    ] = None,
     service: Service = None,
     repo: Repo = None,
     as_json: AsJson = False,
@@ -37,9 +48,13 @@ def findings(
     if chosen:
         report = replace(report, findings=(chosen,))
 
+    if as_json and export is not Format.TEXT:
+        raise VinvError(f"--json and --format {export} ask for two things.", "Choose one.")
+    if base is not None or write or export not in (Format.TEXT, Format.PYTEST):
+        from vinv.cli.exports import give
+
+        finish(give(workspace, report, "json" if as_json else export, base, write or ()))
     if export is Format.PYTEST:
-        if as_json:
-            raise VinvError("--json and --format pytest ask for two things.", "Choose one.")
         wanted = [finding for finding in report.findings if chosen or finding.state == "open"]
         print(operations.as_pytest(wanted), end="")
         return

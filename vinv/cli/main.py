@@ -17,6 +17,7 @@ from vinv.cli.init import init
 from vinv.cli.mcp import mcp
 from vinv.cli.regress import regress
 from vinv.cli.replay import replay
+from vinv.cli.report import report
 from vinv.cli.run import run
 from vinv.cli.runtime import runtime
 from vinv.cli.scenarios import scenarios
@@ -66,6 +67,7 @@ app.command()(fix)
 app.command()(episodes)
 app.command()(revert)
 app.command()(dispute)
+app.command()(report)
 app.command()(status)
 app.command()(doctor)
 app.command()(init)

@@ -10,7 +10,7 @@ from rich.text import Text
 from vinv.cli.common import Exit, console, count, printable
 from vinv.cli.render_findings import listing, one_line
 from vinv.messages.remote import Write
-from vinv.messages.report import IGNORED, IdentityReport, Report
+from vinv.messages.report import EXIT_CODES, IGNORED, IdentityReport, Report
 from vinv.messages.service import ServiceReport
 
 UNITS_SHOWN = 5  # for each reason
@@ -18,8 +18,7 @@ LABEL_WIDTH = 13
 
 
 def exit_code(report: Report) -> Exit:
-    codes = {"fine": Exit.FINE, "problems-found": Exit.PROBLEM}
-    return codes.get(report.verdict, Exit.COULD_NOT_CHECK)
+    return Exit(EXIT_CODES[report.verdict])
 
 
 def print_report(report: Report, already_shown: Collection[str] = ()) -> None:

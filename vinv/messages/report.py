@@ -8,6 +8,7 @@ from vinv.messages.remote import Write
 from vinv.messages.service import ServiceReport
 
 Verdict = Literal["fine", "problems-found", "could-not-check"]
+EXIT_CODES: dict[Verdict, int] = {"fine": 0, "problems-found": 1, "could-not-check": 2}
 IGNORED = "it is ignored in the settings"  # a unit's reason
 
 

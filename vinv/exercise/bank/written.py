@@ -59,17 +59,22 @@ def load_cases(root: Path, service: str = "") -> tuple[WrittenCase, ...]:
     try:
         with file.open("rb") as stream:
             data = stream.read(MAX_BYTES + 1)
+    except FileNotFoundError:
+        return ()
+    except OSError as error:
+        raise VinvError(f"Cannot read {FILE_NAME}: {error.strerror}.") from None
+    return parse_cases(data, service)
+
+
+def parse_cases(data: bytes, service: str = "") -> tuple[WrittenCase, ...]:
+    try:
         if len(data) > MAX_BYTES:
             raise _MistakeError("it is larger than 1 MB")
         return _read_document(tomllib.loads(data.decode("utf-8-sig")), service)
-    except FileNotFoundError:
-        return ()
     except UnicodeDecodeError:
         raise VinvError(f"{FILE_NAME} is not UTF-8 text.", "Save it as UTF-8.") from None
     except RecursionError:
         raise VinvError(f"{FILE_NAME} is nested too deeply.", "Flatten its values.") from None
-    except OSError as error:
-        raise VinvError(f"Cannot read {FILE_NAME}: {error.strerror}.") from None
     except (ValueError, _MistakeError) as error:
         raise VinvError(f"{FILE_NAME}: {error}.", "docs/regression.md shows its format.") from None
 

@@ -1,0 +1,1 @@
+"""The results as documents: one HTML page, SARIF, JUnit and Markdown."""
