@@ -20,7 +20,7 @@ from vinv.messages.finding import Finding
 from vinv.messages.verdict import Gate
 from vinv.verify.sides import Side, Sides
 
-_CASES = "acceptance.json"
+CASES = "acceptance.json"
 _TASK = f"""\
 Fix the defect below at its cause. vinv will then repeat the reproduction, with variants of it that
 you are not shown and with valid requests whose answers must stay as they are. Input that is
@@ -34,11 +34,11 @@ class RequestJudge:
         bank = read_memory(hearing.workspace, finding.service).bank
         banked = [each.case for each in bank.cases]
         acceptance = derive_on(hearing.sides().base, finding, banked, docket.seed, hearing.pulse)
-        keep(hearing.vault / _CASES, acceptance)
+        keep(hearing.vault / CASES, acceptance)
         return Charge(_TASK)
 
     def demands(self, hearing: Hearing) -> Demands:
-        finding, acceptance = hearing.finding, fetch(hearing.vault / _CASES, Acceptance)
+        finding, acceptance = hearing.finding, fetch(hearing.vault / CASES, Acceptance)
         return Demands(
             {NAME: partial(_gate, hearing, acceptance)},
             {finding.service: tuple(check.case for check in acceptance.of("reproduction"))},
