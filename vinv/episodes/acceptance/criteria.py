@@ -112,12 +112,14 @@ def _loses_values(finding: Finding, before: Baseline, now: Baseline) -> Complain
             return None
         return Complaint(f"{finding.unit} answered {before.status}, now {now.status}")
     breached = "".join(f"/{key}" for key in finding.breach.keys) if finding.breach else None
-    lost = {
-        re.sub(r"/\d+(?=/|$)", "/*", place)
-        for place, value in before.values.items()
-        if value != "null" and not _is_same_value(value, now.values.get(place))
-    }
-    lost = {place for place in lost if not (breached and f"{place}/".startswith(f"{breached}/"))}
+    lost = set()
+    for place, value in before.values.items():
+        outline = re.sub(r"/\d+(?=/|$)", "/*", place)
+        # The wrong value must change its form. It may not vanish, nor a whole number be another.
+        is_wrong = breached in now.types and f"{outline}/".startswith(f"{breached}/")
+        is_free = is_wrong and not re.fullmatch(r'"?-?\d+(\.0+)?"?', value)
+        if not (is_free or value == "null" or _is_same_value(value, now.values.get(place))):
+            lost.add(outline)
     # Where the breach has no recorded place, one field is taken to be it.
     if len(lost) > (breached is None) or (lost and not now.values):
         return Complaint(f"{finding.unit} no longer gives its values at {', '.join(sorted(lost))}")
