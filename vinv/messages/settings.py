@@ -10,6 +10,7 @@ from vinv.messages.base import Record
 from vinv.messages.finding import Finding
 
 SETTINGS_VERSION = 1
+MOST_CHOICES = 200
 DEFAULT_MODEL = "ibm-granite/granite-embedding-30m-english"
 
 
@@ -71,6 +72,30 @@ class SearchSettings(Section):
     document_prefix: Annotated[str, Meta(max_length=300)] = ""
 
 
+class CommandSettings(Section):
+    """One invocation of a command-line tool, for `vinv campaign`."""
+
+    command: Annotated[str, Meta(max_length=10_000)] = ""
+    exit_code: Annotated[int, Meta(ge=0, le=255)] = 0
+    choices: dict[str, tuple[str | int | float | bool, ...]] = {}  # by option or `{placeholder}`
+    stdin: str = ""
+    env: dict[str, str] = {}
+    timeout: Annotated[float, Meta(gt=0, le=600)] = 30.0
+
+    def __post_init__(self) -> None:
+        if not self.command.strip():
+            raise ValueError("it needs a `command`")
+        if sum(map(len, self.choices.values())) > MOST_CHOICES:
+            raise ValueError(f"it lists more than {MOST_CHOICES} choices")
+        if "\0" in "".join(map(str, (self.command, *self.env, *self.env.values()))):
+            raise ValueError("it holds a NUL character")
+        for name, values in self.choices.items():
+            if not values or any("\0" in str(value) for value in (name, *values)):
+                raise ValueError(f"the choices of `{name}` are empty, or hold a NUL character")
+            if not name.startswith("-") and f"{{{name}}}" not in self.command:
+                raise ValueError(f"`{name}` is no option such as `--{name}`, and no `{{{name}}}`")
+
+
 class CampaignSettings(Section):
     python: str | None = None
     skip: tuple[str, ...] = ()  # dotted names, with shell wildcards
@@ -96,3 +121,4 @@ class Settings(Section):
     search: SearchSettings = SearchSettings()
     verify: VerifySettings = VerifySettings()
     campaign: CampaignSettings = CampaignSettings()
+    commands: dict[str, CommandSettings] = {}
