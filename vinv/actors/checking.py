@@ -48,6 +48,11 @@ def plan(assignment: Assignment, order: orders.Plan) -> Plans:
 
 def replay(assignment: Assignment, order: orders.Replay) -> ReplayResult:
     (finding,) = (f for f in read_findings(assignment.workspace) if f.id == order.finding)
+    if finding.advice:
+        raise VinvError(
+            f"{finding.id} is advice, so there is no failure to repeat.",
+            "`vinv profile` measures it again.",
+        )
     if finding.case is None:
         raise VinvError(
             f"{finding.id} was seen under `vinv trace`, so vinv has no requests to repeat.",
@@ -111,6 +116,7 @@ def observe(assignment: Assignment, order: orders.Observe) -> tuple[Finding, ...
     unseen = [
         f for f in known.values() if f.state != "fixed" and not f.case and f.id not in seen_ids
     ]
+    unseen = [finding for finding in unseen if finding.is_defect]
     gone = tuple(replace(f, state="fixed") for f in observed.gone(workspace, order.capture, unseen))
     assignment.commit(findings=findings + gone)
     return findings + gone

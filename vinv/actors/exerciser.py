@@ -27,5 +27,9 @@ def _carry_out(assignment: Assignment) -> object:
             return checking.regress(assignment, order)
         case orders.Audition():
             return scenarios.admit(assignment, order)
+        case orders.Profile():
+            from vinv.actors.profiling import profile  # it loads scipy
+
+            return profile(assignment, order)
         case orders.Observe():
             return checking.observe(assignment, order)

@@ -4,10 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from vinv.actors.assignment import Assignment
+from vinv.actors.names import LEDGER
 from vinv.episodes import judging
 from vinv.episodes.judge import Hearing
+from vinv.messages.codec import to_json
 from vinv.messages.episode import Challenge, EpisodeOrder, JudgePatch, Mutate, Prepare
 from vinv.messages.exploration import Progress
+from vinv.messages.jobs import Append
 
 
 def hear(assignment: Assignment, order: EpisodeOrder) -> object:
@@ -25,6 +28,7 @@ def hear(assignment: Assignment, order: EpisodeOrder) -> object:
             order.docket,
             lambda note: assignment.say(note=note),
             lambda: pulse(phase),
+            lambda journal, document: assignment.tell(LEDGER, Append(journal, to_json(document))),
         )
 
     match order:

@@ -65,5 +65,5 @@ def findings(
     else:
         print_report(report)
     if chosen:
-        finish(Exit.PROBLEM if chosen.state == "open" else Exit.FINE)
+        finish(Exit.PROBLEM if chosen.state == "open" and chosen.is_defect else Exit.FINE)
     finish(exit_code(report))

@@ -38,7 +38,9 @@ class LiveView:
             self.say(note)
         for finding in view.findings:
             before, self._states[finding.id] = self._states.get(finding.id), finding.state
-            if finding.state not in (before, "ignored"):
+            if finding.state not in (before, "ignored") and not (
+                finding.advice and finding.state == "open"
+            ):
                 self._console.print(notice(finding))
         if progress := view.progress:
             line = f"{progress.service}: {progress.phase}"

@@ -15,6 +15,7 @@ from vinv.cli.fix import dispute, episodes, fix, revert
 from vinv.cli.index import index
 from vinv.cli.init import init
 from vinv.cli.mcp import mcp
+from vinv.cli.profile import optimize, profile
 from vinv.cli.regress import regress
 from vinv.cli.replay import replay
 from vinv.cli.report import report
@@ -78,6 +79,8 @@ app.command()(search)
 app.command()(ask)
 app.command()(dead_code)
 app.command()(scenarios)
+app.command()(profile)
+app.command()(optimize)
 app.command()(mcp)
 app.command()(connect)
 app.add_typer(deficits, name="deficits")

@@ -48,8 +48,9 @@ def block(finding: Finding, *, brief: bool = False) -> Text:
         script = [f"# The same as curl lines, login included: vinv findings {finding.id}"]
     margin = " " * len(str(max((line.number for line in finding.excerpt), default=0)))
     state = "" if finding.state == "open" else f" ({finding.state})"
+    colour = "red" if finding.is_defect else "yellow"
     text = Text.assemble(
-        (f"{finding.kind}[{finding.id}]", "bold red" if finding.state == "open" else "bold green"),
+        (f"{finding.kind}[{finding.id}]", f"bold {'green' if state else colour}"),
         (f"{state}: {printable(finding.summary)}", "bold"),
     )
     if finding.file:
@@ -92,6 +93,11 @@ def _excerpt(finding: Finding, margin: str) -> Text:
 def _facts(finding: Finding, calls_shown: int) -> Iterable[tuple[str, list[str]]]:
     answered = f", answered {finding.status}" if finding.status else ""
     yield "request" if finding.case else "during", [finding.unit + answered]
+    if advice := finding.advice:
+        saving = f"{advice.saving:,g} {advice.saving_unit} a request"
+        source = f", estimated from capture {advice.capture}" if advice.capture else ""
+        yield "saving", [f"up to {saving} ({advice.share:.0%}){source}"]
+        yield "because", list(advice.evidence)
     if finding.cause:
         yield "input", [finding.cause]
     if finding.frames:
@@ -103,6 +109,8 @@ def _facts(finding: Finding, calls_shown: int) -> Iterable[tuple[str, list[str]]
         yield "calls", calls
     if finding.case and len(finding.reproduce.splitlines()) > 1:
         yield "steps", [f"{n}. {step_line(step)}" for n, step in enumerate(finding.case.steps, 1)]
+    if finding.advice:
+        yield "next", [f"vinv optimize {finding.id}"]
     if finding.case:
         yield "repeat", [f"vinv replay {finding.id}  ({_REPEATS[finding.repeats]})"]
 

@@ -24,11 +24,13 @@ def exit_code(report: Report) -> Exit:
 def print_report(report: Report, already_shown: Collection[str] = ()) -> None:
     """Findings in `already_shown` get one line each."""
     out = console()
-    open_findings = [finding for finding in report.findings if finding.state == "open"]
+    open_findings = [f for f in report.findings if f.state == "open" and not f.advice]
     for block in listing(f for f in open_findings if f.id not in already_shown):
         out.print(Text("\n") + block)
     if earlier := [finding for finding in open_findings if finding.id in already_shown]:
         out.print(Text("\n").join([Text("\nStill open:", "bold"), *map(one_line, earlier)]))
+    if advice := [f for f in report.findings if f.state == "open" and f.advice]:
+        out.print(Text("\n").join([Text("\nAdvice:", "bold"), *map(one_line, advice)]))
     out.print()
     for row in _scorecard(report):
         out.print(row)
@@ -118,7 +120,7 @@ def _endpoints(report: Report) -> Iterator[Text]:
 
 
 def _verdict(report: Report) -> Text:
-    states = [finding.state for finding in report.findings]
+    states = [finding.state for finding in report.findings if finding.is_defect]
     others = [f"{states.count(state)} {state}" for state in ("fixed", "ignored") if state in states]
     aside = f" ({', '.join(others)})" if others else ""
     match exit_code(report):

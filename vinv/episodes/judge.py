@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from vinv.messages.base import Record
 from vinv.messages.case import Case
 from vinv.messages.episode import Charge, Docket
 from vinv.messages.finding import Finding
@@ -19,6 +20,7 @@ class Hearing:
     docket: Docket
     say: Callable[[str], None] = lambda note: None
     pulse: Callable[[], None] = lambda: None  # a sign of life, as often as is convenient
+    record: Callable[[str, Record], None] = lambda journal, document: None
 
     @property
     def finding(self) -> Finding:

@@ -90,7 +90,8 @@ class Sitting:
     def docket(self, site: Site) -> Docket:
         disputed = tuple(map(str, sorted(self.vault.disputed.glob("*/"))))
         finding, vault = self.episode.finding, str(self.vault.hidden)
-        return Docket(finding, str(site.base), vault, self._seed, self.options.budget_s, disputed)
+        budget_s, memory = self.options.budget_s, self.options.memory
+        return Docket(finding, str(site.base), vault, self._seed, budget_s, disputed, memory)
 
     async def prepare(self, site: Site) -> Charge:
         shutil.rmtree(self.vault.hidden, ignore_errors=True)

@@ -31,7 +31,7 @@ def unit_reports(
     return tuple(reports.values())
 
 
-def _some(names: Sequence[str]) -> str:
+def some(names: Sequence[str]) -> str:
     more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
     return ", ".join(names[:_NAMED]) + more
 
@@ -41,17 +41,17 @@ def unchecked_work(units: Iterable[Unit], reports: Sequence[UnitReport]) -> list
     wanted = [unit for unit in reported(units) if unit.skipped != IGNORED]
     notes = []
     if untried := [report.id for report in reports if report.reason == _OUT_OF_TIME]:
-        notes.append(f"The budget ran out before {_some(untried)}. Raise it with --budget.")
+        notes.append(f"The budget ran out before {some(untried)}. Raise it with --budget.")
     elif not any(unit.entered for unit in wanted) and not any(r.succeeded for r in reports):
         why = next((f": {unit.id}: {unit.refusal}" for unit in wanted if unit.refusal), "")
         notes.append(f"No endpoint was entered{why}.")
     if crashed := [unit.id for unit in wanted if unit.skipped == QUARANTINED]:
-        notes.append(f"Skipped {_some(crashed)}: {QUARANTINED}.")
+        notes.append(f"Skipped {some(crashed)}: {QUARANTINED}.")
     return notes
 
 
 def limits_met(units: Iterable[Unit], blocked: Iterable[str]) -> list[str]:
     notes = [f"{unit.id} was left early: {unit.skipped}." for unit in units if unit.struck_out]
     if destinations := sorted(blocked):
-        notes.append(f"The app was kept from reaching {_some(destinations)}.")
+        notes.append(f"The app was kept from reaching {some(destinations)}.")
     return notes

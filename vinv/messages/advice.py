@@ -58,6 +58,11 @@ class Advice(Record):
     scaling: Scaling | None = None
     clients: int = 1
 
+    @property
+    def rank(self) -> tuple[bool, float]:
+        """Sorts the largest saving first, and time before memory."""
+        return self.saving_unit != "ms", -self.saving
+
 
 class Gain(Record):
     """One patch, measured against the code before it. Gains are shares: 0.25 is a quarter less."""

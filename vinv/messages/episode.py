@@ -139,6 +139,7 @@ class FixOptions(Record):
     pack_tokens: int = 6000
     budget_s: float | None = None  # for what the judge explores or measures
     seed: int | None = None
+    memory: bool = False  # judge advice by peak allocation
 
 
 class Course(Record):
@@ -187,6 +188,7 @@ class Docket(Record):
     seed: int
     budget_s: float | None = None
     disputed: tuple[str, ...] = ()  # folders, each with a file of the user's counterexamples
+    memory: bool = False
 
 
 class Charge(Record):

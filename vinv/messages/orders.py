@@ -33,6 +33,13 @@ class Regress(Message):
     service: str | None = None
 
 
+class Profile(Message):
+    budget_s: float | None = None
+    seed: int | None = None
+    service: str | None = None
+    captures_only: bool = False
+
+
 class Observe(Message):
     """Turn the errors in a finished capture into findings."""
 
@@ -45,4 +52,4 @@ class Audition(Message):
     service: str
 
 
-Order = Explore | Plan | Replay | Regress | Observe | Audition
+Order = Explore | Plan | Replay | Regress | Profile | Observe | Audition

@@ -18,6 +18,7 @@ class Recipe(Record):
 
     case: Case
     varying: tuple[str, ...] = ()  # inputs that the app accepts other values for, as "body name"
+    destructive: bool = False  # it takes data away, so it is not measured
 
     @property
     def unit(self) -> str:

@@ -2,11 +2,13 @@
 
 from collections.abc import Collection
 
+from vinv.episodes.history import PREFIX, find_episode
 from vinv.ledger.ledger_reader import read_journal
 from vinv.messages.advice import WASTE_KINDS, Gain
+from vinv.messages.errors import VinvError
 from vinv.messages.profile import GAINS_JOURNAL, PROFILE_JOURNAL, Candidate, Candidates
 from vinv.messages.report import Report
-from vinv.operations.findings import current_report
+from vinv.operations.findings import current_report, find
 from vinv.waste.playbook import PLAYBOOK
 from vinv.workspace.layout import Workspace
 
@@ -34,9 +36,20 @@ def candidates(
         for f in current_report(workspace, service).findings
         if f.advice and f.state == "open" and f.kind in kinds
     ]
-    found.sort(key=lambda each: (each.advice.saving_unit != "ms", -each.advice.saving))
+    found.sort(key=lambda each: each.advice.rank)
     note = "" if found else _why_none(workspace)
     return Candidates(tuple(found[:limit]), max(0, len(found) - limit), note)
+
+
+def check_is_advice(workspace: Workspace, name: str) -> None:
+    """`name` is a finding's or an episode's."""
+    is_episode = name.strip().lower().startswith(PREFIX)
+    finding = find_episode(workspace, name).finding if is_episode else find(workspace, name)
+    if finding.advice is None:
+        raise VinvError(
+            f"{finding.id} is a {finding.kind}, and there is no gain to measure in that.",
+            f"Use `vinv fix {finding.id}`. `vinv profile` finds what can be optimized.",
+        )
 
 
 def _why_none(workspace: Workspace) -> str:

@@ -47,7 +47,7 @@ def issues(workspace: Workspace, service: str | None, kind: str | None) -> Issue
     failing = checks.summary(workspace).failing
     unserved = [f"{s.name} {s.state}: {s.reason}" for s in report.services if s.state != "served"]
     return Issues(
-        findings=_open(each for each in report.findings if kind in (None, each.kind)),
+        findings=_open(f for f in report.findings if f.kind == kind or not (kind or f.advice)),
         open_by_kind=dict(Counter(each.kind for each in _open(report.findings))),
         reported_failing=tuple(check for check in failing if service in (None, check.service)),
         unchecked=(*unserved, *report.unchecked),

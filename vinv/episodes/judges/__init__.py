@@ -7,6 +7,10 @@ from vinv.messages.finding import Finding
 
 def judge_for(finding: Finding) -> Judge:
     """Each is imported only when it is needed."""
+    if finding.advice:
+        from vinv.episodes.judges.gains import GainJudge
+
+        return GainJudge()
     if finding.case:
         from vinv.episodes.judges.requests import RequestJudge
 

@@ -47,8 +47,10 @@ class Client:
         self._patience = _SILENT_REQUESTS
         self._heard = False
         self.requests = 0
+        self.latest: Request | None = None
 
     def send(self, request: Request, timeout: float) -> Reply:
+        self.latest = request
         reused = self._reusable()
         reply = self._attempt(request, timeout)
         unseen = reply.outcome == "dropped" and not reply.status and reply.feedback is None

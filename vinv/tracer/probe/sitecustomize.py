@@ -20,4 +20,7 @@ def _run_shadowed_sitecustomize() -> None:
 if sys.version_info[:2] >= (3, 10) and "VINV_TRACE" in os.environ:
     with contextlib.suppress(Exception):
         importlib.import_module("_vinv_probe.startup").install()
+if sys.version_info[:2] >= (3, 10) and "VINV_GAUGE" in os.environ:
+    with contextlib.suppress(Exception):
+        importlib.import_module("_vinv_probe.gauge").install()
 _run_shadowed_sitecustomize()
