@@ -81,7 +81,7 @@ def test_a_save_at_the_last_moment_is_kept_and_nothing_is_applied(
     tree, monkeypatch, number, exchange
 ):
     workspace, vault = tree
-    save = "new = file.with_name('saving'); new.write_text('mine'); new.chmod(0o644); new.replace(file)"
+    save = "f = file.with_name('saving'); f.write_text('mine'); f.chmod(0o644); f.replace(file)"
     before_move(monkeypatch, number, save, exchange=exchange)
     with pytest.raises(Conflict, match=PATCH[number].path):
         landing.land(workspace, PATCH, vault, 1, PATCH)

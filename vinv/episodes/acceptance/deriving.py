@@ -18,8 +18,8 @@ from vinv.messages.errors import VinvError
 from vinv.messages.finding import Finding
 from vinv.messages.settings import IgnoreSettings
 
-MOST_KEPT = 6  # variants, and as many neighbours
-MOST_TRIED = 24  # of each
+MOST_KEPT = 5  # variants, and as many neighbours
+MOST_TRIED = 20  # of each
 LEAST_KEPT = 2  # past `PATIENCE_S`, this many will do
 PATIENCE_S = 15.0
 

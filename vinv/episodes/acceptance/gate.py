@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from vinv.episodes.acceptance.checks import Acceptance, Check, play
 from vinv.episodes.acceptance.criteria import Complaint, answers_differently, still_broken
+from vinv.episodes.acceptance.nearby import is_plain
 from vinv.episodes.acceptance.written import shortfall
 from vinv.exercise.bank.written import WrittenCase
 from vinv.exercise.judge.bench import Bench
@@ -40,7 +41,7 @@ def judge_acceptance(
     if not (complaints or sitting.works):
         told = f"no request to {finding.unit} succeeds, so a fix looks the same as refusing all"
         complaints.append(Complaint(told, certain=False))
-    return _gate(acceptance, len(written), complaints)
+    return _gate(acceptance, len(written), complaints, sitting.notes)
 
 
 @dataclass
@@ -49,6 +50,7 @@ class _Sitting:
     finding: Finding
     acceptance: Acceptance
     works: bool = field(default=False, init=False)  # the endpoint has given a normal answer
+    notes: list[str] = field(default_factory=list, init=False)
 
     def reproduction(self) -> list[Complaint]:
         """Twice, as on the old code."""
@@ -84,6 +86,14 @@ class _Sitting:
     def _broken(self, check: Check) -> Complaint | None:
         now = play(self.bench, check.case, self.finding.id)
         self.works |= len(now.observed) == len(check.case.steps) and now.observed[-1].earned
+        if check.role == "reproduction" and is_plain(check.case):
+            steps = zip(check.case.steps, check.baselines, now.observed, strict=False)
+            self.notes += [
+                f"{step.unit} now refuses the reproduction with {answer.status}. Its values look "
+                "ordinary, and vinv cannot tell whether it should succeed instead."
+                for step, before, answer in steps
+                if answer.status != before.status and 400 <= answer.status < 500
+            ][:1]
         return still_broken(self.finding, check, now, self.acceptance.of("neighbour"))
 
     def _changed(self, check: Check) -> Complaint | None:
@@ -96,7 +106,9 @@ class _Sitting:
         return complaint
 
 
-def _gate(acceptance: Acceptance, written: int, complaints: list[Complaint]) -> Gate:
+def _gate(
+    acceptance: Acceptance, written: int, complaints: list[Complaint], notes: list[str]
+) -> Gate:
     if objections := tuple(Objection("", each.text) for each in complaints if each.certain):
         return Gate(NAME, "failed", "The finding is not fixed.", objections)
     if complaints:
@@ -104,5 +116,5 @@ def _gate(acceptance: Acceptance, written: int, complaints: list[Complaint]) -> 
     variants, neighbours = (len(acceptance.of(role)) for role in ("variant", "neighbour"))
     detail = f"The reproduction passes. Hidden variants: {variants}; valid neighbours: {neighbours}"
     detail += f"; written cases: {written}." if written else "."
-    unvaried = "No other request was found that broke the old code in the same way."
-    return Gate(NAME, "passed", detail, notes=() if variants else (unvaried,))
+    unvaried = [] if variants else ["No other request broke the old code in the same way."]
+    return Gate(NAME, "passed", detail, notes=(*notes[:1], *unvaried))

@@ -11,6 +11,10 @@ def judge_for(finding: Finding) -> Judge:
         from vinv.episodes.judges.gains import GainJudge
 
         return GainJudge()
+    if finding.probe and finding.is_defect:
+        from vinv.episodes.judges.probes import ProbeJudge
+
+        return ProbeJudge()
     if finding.case:
         from vinv.episodes.judges.requests import RequestJudge
 
