@@ -123,3 +123,10 @@ def test_statements_that_differ_only_in_values_have_one_shape():
 def test_urls_lose_credentials_queries_and_keys():
     url = "https://ann:canary@api.example/hooks/T0canary1234567890abcdefgh/send?key=canary"
     assert request_line("post", url) == "POST https://api.example/hooks/*/send"
+
+
+def test_a_short_plain_secret_is_not_cut_out_of_longer_words():
+    text = r"invalid literal: 'liter', 'a\nliter', liter1"
+    expected = r"invalid literal: '[redacted]', 'a\n[redacted]', [redacted]1"
+    assert redact.known(text, ["liter"]) == expected
+    assert redact.known("xhunter2x", ["hunter2"]) == "x[redacted]x"

@@ -70,7 +70,14 @@ def known(value: str, also: Iterable[str] = ()) -> str:
     found = [form for secret in secrets for form in {secret, repr(secret)[1:-1]} if form in value]
     if not found:
         return value
-    return re.sub("|".join(map(re.escape, sorted(found, key=len, reverse=True))), MARK, value)
+    return re.sub("|".join(map(_pattern_of, sorted(found, key=len, reverse=True))), MARK, value)
+
+
+def _pattern_of(secret: str) -> str:
+    """Cutting a few letters out of a longer word would garble it, and give those letters away."""
+    is_plain = len(secret) < 8 and secret.isalpha() and secret.islower()
+    at_word_start = r"(?<!(?<!\\)[a-z])"  # the letter of an escape, such as \n, is not a word's
+    return f"{at_word_start}{secret}(?![a-z])" if is_plain else re.escape(secret)
 
 
 def text(value: str, also: Iterable[str] = ()) -> str:
