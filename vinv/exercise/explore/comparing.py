@@ -41,6 +41,11 @@ _MAX_OPERANDS_PER_FIELD = 64
 _SECANT_ROUNDS = 4
 
 
+def _is_operator(unit: Unit, address: Address) -> bool:
+    """A key such as `age__gt`. Any entry in the table of such operators may be the odd one out."""
+    return "__" in name_of(address).strip("_") and not unit.operation.knows(address)
+
+
 class Comparer:
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -123,7 +128,10 @@ class Comparer:
             sent = stage.attempt(draft)
             if sent and sent.reply.status == 404 and address[0] == "path":
                 self._misses[stage.unit, address] += not (sent.seed and sent.seed.first_anywhere)
-            fruitless = 0 if sent and sent.seed and sent.seed.is_new_path else fruitless + 1
+            if sent and sent.seed and sent.seed.is_new_path:
+                fruitless = 0
+            elif not (sent and sent.accepted and _is_operator(stage.unit, address)):
+                fruitless += 1
             yield
 
     def _discover_paths(self, seed: Seed) -> None:
