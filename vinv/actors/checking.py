@@ -25,10 +25,11 @@ from vinv.ledger.ledger_reader import (
 from vinv.messages import orders
 from vinv.messages.bank import Skipped
 from vinv.messages.control import Drain
-from vinv.messages.errors import VinvError
+from vinv.messages.errors import NO_SERVICE, VinvError
 from vinv.messages.exploration import PassOrder, Progress, ReplayResult
 from vinv.messages.finding import Finding
 from vinv.messages.outcomes import LatestRegress, Plans, Regressions
+from vinv.messages.probe import CODE
 from vinv.messages.service import ServiceReport
 from vinv.workspace.settings import load_settings
 
@@ -53,6 +54,10 @@ def replay(assignment: Assignment, order: orders.Replay) -> ReplayResult:
             f"{finding.id} is advice, so there is no failure to repeat.",
             "`vinv profile` measures it again.",
         )
+    if finding.probe:
+        from vinv.actors.campaigning import replay_probe
+
+        return replay_probe(assignment, finding)
     if finding.case is None:
         raise VinvError(
             f"{finding.id} was seen under `vinv trace`, so vinv has no requests to repeat.",
@@ -76,7 +81,8 @@ def replay(assignment: Assignment, order: orders.Replay) -> ReplayResult:
 def regress(assignment: Assignment, order: orders.Regress) -> Regressions:
     workspace = assignment.workspace
     services, results, unreached = [], [], []
-    for service, target in _serving(assignment, "regress", order.service):
+    probed = [f for f in read_findings(workspace) if f.probe and order.service in (None, f.service)]
+    for service, target in _serving_if_any(assignment, order.service, needed=not probed):
         services.append(service)
         memory = read_memory(workspace, service.name)
         if target:
@@ -86,8 +92,16 @@ def regress(assignment: Assignment, order: orders.Regress) -> Regressions:
                 assignment.commit(memory=replace(memory, bank=results[-1].accepted))
         elif service.state != "served":
             unreached.append(Skipped(service.name, "the service did not start"))
+    if probed:
+        from vinv.actors.campaigning import regress_probes
+
+        results.append(regress_probes(assignment, probed, accept=order.accept))
     if order.service is None and (latest := read_latest_report(workspace)):
-        missing = {s.name for s in latest.services} - {REMOTE_SERVICE, *(s.name for s in services)}
+        missing = {s.name for s in latest.services} - {
+            REMOTE_SERVICE,
+            CODE,
+            *(s.name for s in services),
+        }
         unreached += [Skipped(name, "the service is no longer found") for name in sorted(missing)]
     outcome = Regressions(
         services=tuple(services),
@@ -116,10 +130,20 @@ def observe(assignment: Assignment, order: orders.Observe) -> tuple[Finding, ...
     unseen = [
         f for f in known.values() if f.state != "fixed" and not f.case and f.id not in seen_ids
     ]
-    unseen = [finding for finding in unseen if finding.is_defect]
+    unseen = [finding for finding in unseen if finding.is_defect and not finding.probe]
     gone = tuple(replace(f, state="fixed") for f in observed.gone(workspace, order.capture, unseen))
     assignment.commit(findings=findings + gone)
     return findings + gone
+
+
+def _serving_if_any(
+    assignment: Assignment, only: str | None, *, needed: bool
+) -> Iterator[tuple[ServiceReport, Target | None]]:
+    try:
+        yield from () if only == CODE and not needed else _serving(assignment, "regress", only)
+    except VinvError as error:
+        if needed or not error.problem.startswith(NO_SERVICE):
+            raise
 
 
 def _serving(

@@ -18,11 +18,11 @@ from vinv.messages import exploration
 from vinv.messages.base import Record
 from vinv.messages.codec import from_json, to_json
 from vinv.messages.control import Drain
-from vinv.messages.errors import VinvError
+from vinv.messages.errors import NO_SERVICE, VinvError
 from vinv.messages.exploration import Cursor, PassOrder, PassResult
 from vinv.messages.jobs import Memory
 from vinv.messages.journey import TriedInPass
-from vinv.messages.orders import Explore, Remote
+from vinv.messages.orders import CampaignOptions, Explore, Remote
 from vinv.messages.report import Report
 from vinv.messages.service import ServiceReport
 from vinv.supervision.errors import AskFailed
@@ -68,7 +68,14 @@ class _Exploration:
             self._place = replace(self._place, capture=capture)
             self._assignment.commit(cursor=to_json(self._place))
         done = {service.name for service in self._place.report.services}
-        names = targets.discover(self._assignment, capture, self._order.service)
+        try:
+            names = targets.discover(self._assignment, capture, self._order.service)
+        except VinvError as error:
+            if not error.problem.startswith(NO_SERVICE) or self._order.service:
+                raise
+            return self._without_service(error)
+        if self._order.campaign:
+            return self._with_coverage(self._campaign(names))
         remaining = [name for name in names if name not in done]
         for index, name in enumerate(remaining):
             service, target = targets.serve(self._assignment, name)
@@ -87,6 +94,41 @@ class _Exploration:
         if not self._place.report.services:
             self._exercise(service, target, self._budget_s)
         return replace(self._report(), leftovers=target.leftovers)
+
+    def _without_service(self, absence: VinvError) -> Report:
+        report = self._campaign(())
+        armed = report.campaign and any(oracle.targets for oracle in report.campaign.oracles)
+        if not (armed or report.services or self._order.campaign):
+            raise absence
+        return report
+
+    def _campaign(self, names: tuple[str, ...]) -> Report:
+        from vinv.actors.campaigning import campaign
+
+        served = {name: targets.serve(self._assignment, name) for name in names}
+        reachable = {name: target for name, (_, target) in served.items() if target}
+
+        def exercise(name: str, budget_s: float) -> int:
+            before = self._place.report
+            if all(service.name != name for service in before.services):
+                self._exercise(served[name][0], reachable[name], budget_s)
+            return self._place.report.requests - before.requests
+
+        options = self._order.campaign or CampaignOptions()
+        own = campaign(
+            self._assignment, options, self._budget_s, self._place.seed, reachable, exercise
+        )
+        passes = self._place.report
+        exercised = {service.name for service in passes.services}
+        others = [service for service, _ in served.values() if service.name not in exercised]
+        unstarted = [f"{each.name} was not started." for each in others if each.state == "failed"]
+        return replace(
+            passes,
+            services=(*passes.services, *others, *own.services),
+            unchecked=(*passes.unchecked, *unstarted, *own.unchecked),
+            seed=self._place.seed,
+            campaign=own.campaign,
+        )
 
     def _exercise(self, service: ServiceReport, target: Target, budget_s: float) -> None:
         name = service.name

@@ -10,14 +10,14 @@ import msgspec
 from msgspec.structs import replace
 from typing_extensions import TypeForm
 
-from vinv.campaign.project import CODE, plan_for, read_project
+from vinv.campaign.project import plan_for, read_project
 from vinv.campaign.worker import Ended, Worker
-from vinv.messages.campaign import Callee, Inventory, Outcome
+from vinv.messages.campaign import Callee, Inventory, Mined, Outcome, Study
 from vinv.messages.errors import VinvError
 from vinv.messages.feedback import Frame
 from vinv.messages.finding import Finding, finding_id
 from vinv.messages.plan import ServicePlan
-from vinv.messages.probe import Call, Probe
+from vinv.messages.probe import CODE, Call, Probe
 from vinv.messages.settings import Settings
 from vinv.sandbox.ladder import choose_containment
 from vinv.services.discovery.repo import Repo
@@ -29,6 +29,8 @@ from vinv.workspace.source import Source
 T = TypeVar("T")
 TASK_S = 10.0
 SURVEY_S = 60.0
+# For workers whose copy of the project reports back; see `guest/_vinv_campaign/feedback.py`.
+BLOCKS, OPERANDS = ({"VINV_CAMPAIGN_FEEDBACK": mode} for mode in ("blocks", "operands"))
 _MAX_SUMMARY_CHARACTERS = 240
 
 
@@ -46,13 +48,16 @@ class Lab:
         self._workspace, self._settings, self._progress = workspace, settings, progress
         self._root = source
         self._repo = Repo(source or workspace.root)
-        self.project = read_project(self._repo)
+        self.project = read_project(self._repo, settings.campaign.skip)
         self._plan: ServicePlan | None = None
         self._world: World | None = None
         self._inventory: Inventory | None = None
-        self._examples: dict[str, tuple[Call, ...]] = {}
+        self._mined: Mined | None = None
+        self._studies: dict[str, Study | Ended] = {}
+        self._studying: dict[str, threading.Lock] = {}
         self._idle: dict[tuple[tuple[str, str], ...], list[Worker]] = defaultdict(list)
         self._starting = threading.RLock()
+        self._closed = False
         self.source = Source(str(self._repo.root))
 
     def __enter__(self) -> Self:
@@ -97,6 +102,8 @@ class Lab:
         `imports` are loaded before the fork, and so only once. Each `env` has its own workers.
         """
         self._check_consent()
+        if self._closed:
+            raise VinvError("The campaign was stopped.")
         idle = self._idle[tuple(sorted((env or {}).items()))]
         try:
             worker = idle.pop()
@@ -139,13 +146,43 @@ class Lab:
                     raise VinvError(f"The project's functions could not be listed: {found}.")
             return self._inventory
 
+    def mined(self) -> Mined:
+        with self._starting:
+            if self._mined is None:
+                callees = self.inventory().callees
+                order = {"tests": self.project.tests, "documents": self.project.documents}
+                order["callees"] = tuple(callee.id for callee in callees)
+                imports = list(dict.fromkeys(callee.module for callee in callees))
+                found = self.ask("mining.mine", order, Mined, seconds=SURVEY_S, imports=imports)
+                self._mined = Mined() if isinstance(found, Ended) else found
+            return self._mined
+
+    def study(self, callee: Callee) -> Study | Ended:
+        """Finds out, once, which inputs the callee takes."""
+        owner = self._receivers(callee.owner) if callee.kind == "method" else None
+        examples = self.mined().examples.get(callee.id, [])
+        with self._studying.setdefault(callee.id, threading.Lock()):
+            if callee.id not in self._studies:
+                order = {"callee": callee, "examples": examples, "owner": owner}
+                self._studies[callee.id] = self.ask(
+                    "study.study", order, Study, imports=[callee.module], env=BLOCKS
+                )
+            return self._studies[callee.id]
+
+    def studied(self, callee: Callee) -> Study | Ended | None:
+        return self._studies.get(callee.id)
+
     def examples(self, callee: Callee) -> tuple[Call, ...]:
-        """A few varied calls with inputs of the right types. Those that returned come first."""
-        if callee.id not in self._examples:
-            order = {"target": callee.id, "module": callee.module, "seeds": {}}
-            found = self.ask("search.examples", order, tuple[Call, ...], imports=[callee.module])
-            self._examples[callee.id] = () if isinstance(found, Ended) else found
-        return self._examples[callee.id]
+        """A few varied calls that returned, or else one with inputs of the right types."""
+        study = self.study(callee)
+        return () if isinstance(study, Ended) else tuple(filter(self.may_store, study.examples))
+
+    def may_store(self, call: Call) -> bool:
+        return not any(secret in call.source for secret in self.world.access.secrets)
+
+    def script(self, calls: Sequence[Call]) -> str:
+        source = "\n".join(call.source for call in calls)
+        return f"python - <<'END'\n{source}\nEND" if calls else ""
 
     def finding(
         self,
@@ -173,7 +210,7 @@ class Lab:
             line=inner.line if inner else None,
             symbol=inner.symbol if inner else None,
             exception=exception,
-            reproduce=_script(probe.calls),
+            reproduce=self.script(probe.calls),
             cause=cause,
             frames=tuple(map(self._redacted, frames)),
             excerpt=self.source.excerpt(inner.file, inner.line) if inner else (),
@@ -184,11 +221,19 @@ class Lab:
         return redact.text(text, self._world.access.secrets if self._world else ())
 
     def close(self) -> None:
+        self._closed = True
         if self._world is not None:
             self._world.close()
         for workers in self._idle.values():
             while workers:
                 workers.pop().close()
+
+    def _receivers(self, owner: str) -> dict[str, object] | None:
+        """The calls that made an object of the class."""
+        maker = next((each for each in self.inventory().callees if each.id == owner), None)
+        if maker is None or isinstance(study := self.study(maker), Ended) or not study.returned:
+            return None
+        return {"receivers": [call.expression for call in study.examples], "guessed": study.guessed}
 
     def _redacted(self, frame: Frame) -> Frame:
         values = {
@@ -203,8 +248,3 @@ class Lab:
                 "Calling arbitrary functions needs containment that the kernel enforces.",
                 "Install bubblewrap, or accept the risk with `vinv campaign --allow-uncontained`.",
             )
-
-
-def _script(calls: Sequence[Call]) -> str:
-    source = "\n".join(call.source for call in calls)
-    return f"python - <<'END'\n{source}\nEND" if calls else ""

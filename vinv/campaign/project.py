@@ -1,18 +1,19 @@
 """What to import, and with which interpreter. Nothing of the user's is run."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from vinv.messages.plan import ServicePlan
+from vinv.messages.probe import CODE
 from vinv.messages.settings import Settings
 from vinv.services.discovery.building import Builder
 from vinv.services.discovery.interpreters import Interpreter, find_interpreter, named_interpreter
 from vinv.services.discovery.repo import TOP, Repo, remoteness
 from vinv.workspace.layout import Workspace
 
-CODE = "code"  # stands where a service's name would, in the findings of functions
 MOST_MODULES = 2000
 _TOOLING = frozenset(
     {"setup", "noxfile", "fabfile", "tasks", "manage", "versioneer", "conf", "wsgi", "asgi"}
@@ -28,7 +29,7 @@ class Project:
     import_paths: tuple[str, ...]
 
 
-def read_project(repo: Repo) -> Project:
+def read_project(repo: Repo, skip: Sequence[str] = ()) -> Project:
     found = {file: _import_root(repo, file) for file in repo.sources if not remoteness(file)}
     found = {file: root for file, root in found.items() if _is_importable(file.relative_to(root))}
     # Beside a package, loose files are scripts, and importing a script runs it.
@@ -37,7 +38,7 @@ def read_project(repo: Repo) -> Project:
     nearest = sorted(found, key=lambda file: (len(file.parts), file.stem != "__init__"))
     modules = {_module_name(f.relative_to(found[f])): str(f) for f in nearest[:MOST_MODULES]}
     return Project(
-        modules=modules,
+        modules={n: f for n, f in modules.items() if not any(fnmatchcase(n, p) for p in skip)},
         tests=tuple(str(file) for file in repo.sources if remoteness(file) == 2),
         documents=tuple(str(file) for file in repo.files if file.suffix in (".md", ".rst")),
         import_paths=tuple(dict.fromkeys([*map(str, found.values()), "."])),

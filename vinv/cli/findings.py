@@ -56,7 +56,7 @@ def findings(
         finish(give(workspace, report, "json" if as_json else export, base, write or ()))
     if export is Format.PYTEST:
         wanted = [finding for finding in report.findings if chosen or finding.state == "open"]
-        print(operations.as_pytest(wanted), end="")
+        print(operations.as_pytest(workspace, wanted), end="")
         return
     if as_json:
         print_json(report)

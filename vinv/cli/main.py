@@ -5,6 +5,7 @@ import typer
 
 from vinv import __version__
 from vinv.cli.ask import ask
+from vinv.cli.campaign import campaign
 from vinv.cli.common import Exit, Repo, json_output, print_error
 from vinv.cli.connect import connect
 from vinv.cli.dead_code import dead_code
@@ -61,6 +62,7 @@ def vinv(
 
 
 app.command()(run)
+app.command()(campaign)
 app.command()(findings)
 app.command()(replay)
 app.command()(regress)

@@ -44,7 +44,7 @@ def listing(findings: Iterable[Finding]) -> list[Text]:
 def block(finding: Finding, *, brief: bool = False) -> Text:
     """A brief one leaves out outer calls, and shell lines when there are many."""
     script = finding.reproduce.splitlines()
-    if brief and len(script) > SCRIPT_LINES_SHOWN:
+    if brief and len(script) > SCRIPT_LINES_SHOWN and not finding.probe:
         script = [f"# The same as curl lines, login included: vinv findings {finding.id}"]
     margin = " " * len(str(max((line.number for line in finding.excerpt), default=0)))
     state = "" if finding.state == "open" else f" ({finding.state})"
@@ -111,7 +111,7 @@ def _facts(finding: Finding, calls_shown: int) -> Iterable[tuple[str, list[str]]
         yield "steps", [f"{n}. {step_line(step)}" for n, step in enumerate(finding.case.steps, 1)]
     if finding.advice:
         yield "next", [f"vinv optimize {finding.id}"]
-    if finding.case:
+    if finding.case or finding.probe:
         yield "repeat", [f"vinv replay {finding.id}  ({_REPEATS[finding.repeats]})"]
 
 

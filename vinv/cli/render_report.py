@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from rich.text import Text
 
 from vinv.cli.common import Exit, console, count, printable
+from vinv.cli.render_campaign import campaign_rows
 from vinv.cli.render_findings import listing, one_line
 from vinv.messages.remote import Write
 from vinv.messages.report import EXIT_CODES, IGNORED, IdentityReport, Report
@@ -85,6 +86,8 @@ def _scorecard(report: Report) -> Iterator[Text]:
     yield from identity_rows(report.identities)
     if report.units:
         yield from _endpoints(report)
+    if report.campaign:
+        yield from (row(*each) for each in campaign_rows(report.campaign, report.seed))
     if (coverage := report.coverage).lines_total:
         lines = f"{coverage.lines_run:,} of {count(coverage.lines_total, 'line')}"
         symbols = f"{coverage.symbols_run:,} of {count(coverage.symbols_total, 'symbol')}"

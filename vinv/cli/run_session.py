@@ -30,6 +30,11 @@ class RunSession:
             report = until_interrupted(lambda: exercise.run_once(self._workspace, order, self.show))
         return self._conclude(report)
 
+    def campaign(self, order: Explore) -> Exit:
+        with self._live:
+            report = until_interrupted(lambda: exercise.campaign(self._workspace, order, self.show))
+        return self._conclude(report)
+
     def against(self, order: Explore, base_url: str) -> Exit:
         def list_leftovers(writes: Sequence[Write]) -> None:
             for row in leftover_rows(writes):

@@ -4,6 +4,7 @@ from typing import Literal
 
 from vinv.messages.base import Record
 from vinv.messages.feedback import Frame
+from vinv.messages.probe import Call
 
 
 class Parameter(Record):
@@ -30,6 +31,25 @@ class Callee(Record):
 class Inventory(Record):
     callees: tuple[Callee, ...] = ()
     unimportable: dict[str, str] = {}  # why, by module
+
+
+class Mined(Record):
+    """What the repo's tests, docstrings and pages show, by callee."""
+
+    examples: dict[str, list[dict[str, str]]] = {}  # each argument's source, by parameter
+    expected: dict[str, list[str]] = {}  # the errors that they expect of it
+    words: tuple[str, ...] = ()  # the short strings in the project's code
+
+
+class Study(Record):
+    """What the worker has worked out about one callee's inputs."""
+
+    knowledge: str  # JSON that only the worker reads
+    modules: tuple[str, ...]  # those that its inputs need
+    examples: tuple[Call, ...]  # none if no input could be made
+    returned: bool
+    guessed: bool  # nothing in the project says what some parameter takes
+    calls: int
 
 
 class Raised(Record):
@@ -64,12 +84,6 @@ class ArmRecord(Record):
     cost_s: float = 0.0
 
 
-class Posteriors(Record):
-    arms: tuple[ArmRecord, ...] = ()
-    notes: dict[str, str] = {}  # what each oracle asked to have kept
-    version: int = 1
-
-
 class TechniqueReport(Record):
     oracle: str
     technique: str
@@ -78,6 +92,24 @@ class TechniqueReport(Record):
     seconds: float = 0.0
     subprocesses: int = 0
     defects: int = 0  # those that no earlier run had found
+
+
+class Posteriors(Record):
+    """What outlives a run, and what a killed one needs to carry on."""
+
+    arms: tuple[ArmRecord, ...] = ()
+    notes: dict[str, str] = {}  # what each oracle asked to have kept
+    techniques: tuple[TechniqueReport, ...] = ()
+    spent_s: float = 0.0
+    job: int = 0
+    version: int = 1
+
+
+class FunctionReport(Record):
+    id: str
+    calls: int = 0
+    succeeded: bool = False  # some call to it returned
+    reason: str = ""  # why none did
 
 
 class OracleReport(Record):
@@ -90,4 +122,6 @@ class CampaignReport(Record):
     oracles: tuple[OracleReport, ...] = ()
     techniques: tuple[TechniqueReport, ...] = ()
     advice: tuple[str, ...] = ()  # for a person; never a finding, and never sent to an agent
+    functions: tuple[FunctionReport, ...] = ()
     workers: int = 1
+    seconds: float = 0.0

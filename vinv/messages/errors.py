@@ -1,3 +1,6 @@
+NO_SERVICE = "Found no service to start"  # how that problem begins, for those who can do without
+
+
 class VinvError(Exception):
     """Something the user can act on. Shown without a traceback, with exit code 2."""
 

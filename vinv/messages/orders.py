@@ -10,12 +10,19 @@ class Remote(Record):
     allow_remote: bool = False
 
 
+class CampaignOptions(Record):
+    oracles: tuple[str, ...] = ()  # none for all
+    against: str = ""
+    allow_uncontained: bool = False
+
+
 class Explore(Message):
     budget_s: float | None = None  # None for the settings' budget
     seed: int | None = None
     service: str | None = None
     remote: Remote | None = None
     source: str = ""  # a fingerprint, so that a pass resumes only on the files it began with
+    campaign: CampaignOptions | None = None
 
 
 class Plan(Message):

@@ -2,6 +2,9 @@
 
 from vinv.messages.base import Record
 
+PROBE_VERSION = 1
+CODE = "code"  # stands where a service's name would, in the findings of functions
+
 
 class Call(Record):
     """Python source that needs nothing of vinv: run `setup`, then evaluate `expression`."""
@@ -20,4 +23,4 @@ class Probe(Record):
     target: str  # the unit's id
     calls: tuple[Call, ...] = ()
     options: dict[str, str] = {}  # whatever else its oracle needs; only that oracle reads it
-    version: int = 1
+    version: int = PROBE_VERSION

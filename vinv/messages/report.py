@@ -3,6 +3,7 @@
 from typing import Literal
 
 from vinv.messages.base import Record
+from vinv.messages.campaign import CampaignReport
 from vinv.messages.finding import Finding
 from vinv.messages.remote import Write
 from vinv.messages.service import ServiceReport
@@ -47,6 +48,7 @@ class Report(Record):
     leftovers: tuple[Write, ...] = ()  # what `--allow-writes` could not remove
     seconds: float = 0.0
     seed: int | None = None
+    campaign: CampaignReport | None = None
 
     @property
     def verdict(self) -> Verdict:

@@ -42,6 +42,12 @@ async def explore(workspace: Workspace, order: Explore, observer: Observer | Non
         return await _one_pass(workspace, host, order, observer)
 
 
+async def campaign(workspace: Workspace, order: Explore, observer: Observer) -> Report:
+    load_settings(workspace)
+    async with any_host(workspace, "campaign") as host:
+        return await _one_pass(workspace, host, order, observer)
+
+
 async def run_once(workspace: Workspace, order: Explore, observer: Observer) -> Report:
     load_settings(workspace)  # a mistake in them needs no tree to be found
     async with holding_repo(workspace, "run --once") as host:

@@ -69,13 +69,19 @@ def save_report(workspace: Workspace, report: Report) -> None:
     draft.replace(target)
 
 
-def as_pytest(findings: list[Finding]) -> str:
+def as_pytest(workspace: Workspace, findings: list[Finding]) -> str:
+    from vinv.campaign.export import pytest_tests
     from vinv.exercise.export import pytest_file
 
     replayable = [finding for finding in findings if finding.case]
-    if not replayable:
-        raise VinvError("There is no finding with requests to export.", "`vinv run` finds them.")
-    return pytest_file(replayable)
+    calls, left_out = pytest_tests(workspace, findings)
+    if not (replayable or calls):
+        raise VinvError(
+            "There is no finding with requests or calls to export.",
+            "`vinv replay ID` checks the others." if left_out else "`vinv run` finds them.",
+        )
+    requests = [pytest_file(replayable).rstrip()] if replayable else []
+    return "\n\n\n".join((*requests, *calls, *left_out)) + "\n"
 
 
 def _findings(workspace: Workspace) -> tuple[Finding, ...]:

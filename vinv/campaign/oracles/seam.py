@@ -11,7 +11,8 @@ from typing import ClassVar
 
 from vinv.campaign.lab import Lab
 from vinv.exercise.target import Target
-from vinv.messages.campaign import Arm
+from vinv.messages.bank import Bank
+from vinv.messages.campaign import Arm, FunctionReport
 from vinv.messages.exploration import ReplayResult
 from vinv.messages.finding import Finding
 from vinv.messages.probe import Probe
@@ -25,7 +26,10 @@ class Ground:
     settings: Settings
     lab: Lab  # starts at its first use
     services: Sequence[str] = ()  # the HTTP services
-    serve: Callable[[str], Target | None] = lambda name: None  # traced, and in a new world
+    serve: Callable[[str], Target | None] = lambda name: None  # traced, and just reset
+    bank: Callable[[str], Bank] = lambda name: Bank()  # the service's latest
+    # One pass of the exerciser for at most so many seconds: its requests, and its open findings.
+    explore: Callable[[str, float], tuple[int, Sequence[Finding]]] = lambda name, seconds: (0, ())
     notes: dict[str, str] = field(default_factory=dict)  # kept between runs, by oracle
 
 
@@ -33,6 +37,7 @@ class Ground:
 class Armed:
     arms: Sequence[Arm] = ()
     reason: str = ""  # why there are none
+    unchecked: Sequence[str] = ()  # what it should have been able to arm, and could not
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ class Turn:
     seed: int
     seconds: float  # a guide: a pull should end about then
     number: int = 0  # how often this run has pulled the arm before
+    left_s: float = 0.0  # of the whole budget
 
 
 @dataclass(frozen=True)
@@ -57,12 +63,15 @@ class Haul:
     exhausted: bool = False  # the arm has no more to try in this run
     subprocesses: int = 0
     advice: Sequence[str] = ()
+    unchecked: Sequence[str] = ()  # with no defect found, the campaign then does not pass
 
 
 class Oracle(ABC):
-    """Methods are called from several threads, but one oracle never has a target pulled twice."""
+    """Methods are called from several threads."""
 
     name: ClassVar[str]
+    opens: ClassVar[bool] = False  # its arms go first, because other oracles build on them
+    shares_targets: ClassVar[bool] = False  # two techniques may work on one target at once
 
     def __init__(self, ground: Ground) -> None:
         self.ground = ground
@@ -91,5 +100,12 @@ class Oracle(ABC):
         return None
 
     def uses_service(self, arm: Arm) -> bool:
-        """Such arms are pulled one at a time, since `Ground.serve` replaces a service's world."""
+        """Such arms are pulled one at a time, since `Ground.serve` resets a service's world."""
         return False
+
+    def functions(self) -> Iterable[FunctionReport]:
+        """What became of each function that it was to call."""
+        return ()
+
+    def close(self) -> None:  # noqa: B027 (most oracles hold nothing)
+        """Let go of whatever it started."""

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from vinv.messages.errors import VinvError
+from vinv.messages.errors import NO_SERVICE, VinvError
 from vinv.messages.plan import ServicePlan
 from vinv.messages.settings import ServiceSettings, Settings
 from vinv.services.discovery import shell
@@ -89,7 +89,7 @@ class _Discovery:
         starts = _narrowed(configured_starts(self.finder, self.settings), only)
         if not starts:
             raise NoServiceError(
-                f"Found no service to start in {self.repo.home}.",
+                f"{NO_SERVICE} in {self.repo.home}.",
                 "Name yours in vinv.toml:\n  [services.app]\n"
                 '  command = "python -m myapp --port {port}"',
             )

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import dis
+import importlib
 import inspect
 import itertools
 import os
@@ -25,6 +26,11 @@ _RAISE = dis.opmap["RAISE_VARARGS"]
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 
 Namespace = dict[str, Any]
+
+
+def probe(module: str) -> Any:
+    """One of the tracer's modules, whose package has another name in this interpreter."""
+    return importlib.import_module(f"_vinv_probe.{module}")
 
 
 def call(setup: str, expression: str) -> dict[str, Any]:

@@ -24,7 +24,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from . import fence
+from . import feedback, fence
 
 _NOTE_BYTES = 1 << 16
 _notepad = mmap.mmap(-1, _NOTE_BYTES)  # shared with the forks
@@ -43,6 +43,8 @@ def main() -> None:
     for stream in (0, 1, 2):
         os.dup2(nothing, stream)
     warnings.simplefilter("ignore")
+    if mode := os.environ.pop(feedback.VARIABLE, None):
+        feedback.install(mode)
     for line in host.makefile("rb"):
         host.sendall(_serve(json.loads(line), host) + b"\n")
 

@@ -1,0 +1,259 @@
+"""The Function oracle: calls what is public with inputs of the right types, and reports accidents.
+
+The search runs inside the worker; see `guest/_vinv_campaign/search.py`. What it learns is kept
+here, so a worker that dies loses one turn.
+"""
+
+import json
+import threading
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from vinv.campaign.guest._vinv_campaign.shrinking import simpler_calls
+from vinv.campaign.lab import BLOCKS, OPERANDS
+from vinv.campaign.oracles.seam import Armed, Ground, Haul, Oracle, Suspect, Turn
+from vinv.campaign.oracles.targets import callees_of
+from vinv.campaign.worker import Ended
+from vinv.messages.base import Record
+from vinv.messages.campaign import Arm, Callee, FunctionReport, Outcome, Raised
+from vinv.messages.exploration import ReplayResult
+from vinv.messages.probe import Call, Probe
+
+TECHNIQUES = ("boundaries", "mutation", "comparisons")
+CALLS_PER_TURN = 500
+HANG_CPU_S = 2.0
+_PATIENCE_S = 15.0  # for a call that is stuck in native code, where the worker cannot stop it
+_MOST_STALLS = 3
+_MOST_CORPUS = 400
+_IDLE_TURNS = 4  # and as many again for each turn that reached something new
+_ENDS = "ends"  # a probe's option: the call ends the interpreter, so it was not shrunk there
+
+
+class _Sighting(Record):
+    origin: str
+    call: Call
+
+
+class _Turned(Record):
+    calls: int
+    stalls: int
+    corpus: list[dict[str, str]]
+    features: list[int]
+    suspects: list[_Sighting]
+    exhausted: bool
+
+
+class _Checked(Record):
+    outcome: Outcome
+    accident: bool = False
+    stalled: bool = False
+
+
+@dataclass
+class _Memory:
+    corpus: list[dict[str, str]] = field(default_factory=list)
+    features: set[int] = field(default_factory=set)
+    calls: int = 0
+    stalls: int = 0
+    fruitful_turns: int = 0
+    idle_turns: dict[str, int] = field(default_factory=dict)  # in a row, by technique
+    trouble: str = ""
+
+
+class Function(Oracle):
+    name = "function"
+    shares_targets = True
+
+    def __init__(self, ground: Ground) -> None:
+        super().__init__(ground)
+        self._lab = ground.lab
+        self._callees: dict[str, Callee] = {}
+        self._memories: dict[str, _Memory] = {}
+        self._origins: set[str] = set()
+        self._lock = threading.Lock()
+
+    def arm(self) -> Armed:
+        if not self._lab.project.modules:
+            return Armed(reason="the repo has no module to import")
+        self._callees = {callee.id: callee for callee in callees_of(self.ground)}
+        failed = self._lab.inventory().unimportable
+        unchecked = [f"{module} could not be imported: {why}" for module, why in failed.items()]
+        if self._callees:
+            self._lab.mined()
+        arms = [Arm(self.name, way, target) for target in self._callees for way in TECHNIQUES]
+        return Armed(arms, "" if arms else "no public function was found", _first_few(unchecked))
+
+    def pull(self, arm: Arm, turn: Turn) -> Haul:
+        callee = self._callees[arm.target]
+        memory = self._memories.setdefault(callee.id, _Memory())
+        study = self._lab.study(callee)
+        if isinstance(study, Ended):
+            return self._after_ending(arm, study, memory, ())
+        if not study.examples or memory.stalls >= _MOST_STALLS:
+            return Haul(exhausted=True)
+        order = {
+            "callee": callee,
+            "study": study,
+            "memory": self._recollection(callee, memory),
+            "technique": arm.technique,
+            "seed": turn.seed,
+            "calls": CALLS_PER_TURN,
+            "seconds": turn.seconds,
+        }
+        env = OPERANDS if arm.technique == "comparisons" else BLOCKS
+        turned = self._lab.ask(
+            "search.search", order, _Turned, seconds=_PATIENCE_S, imports=study.modules, env=env
+        )
+        if isinstance(turned, Ended):
+            return self._after_ending(arm, turned, memory, study.modules)
+        return self._learn(arm, turned, memory)
+
+    def check(self, probe: Probe) -> ReplayResult:
+        (call,) = probe.calls
+        order = {"target": probe.target, "cpu_s": HANG_CPU_S}
+        order |= {"setup": call.setup, "expression": call.expression}
+        imports = self._lab.imports_of(call)
+        checked = self._lab.ask(
+            "search.check", order, _Checked, seconds=4 * _PATIENCE_S, imports=imports
+        )
+        if isinstance(checked, Ended):
+            return self._judge_ending(probe, checked)
+        if (raised := checked.outcome.raised) is None:
+            return ReplayResult("gone", f"{call.expression} now returns.")
+        if checked.accident:
+            return self._failure(probe, raised, stalled=checked.stalled)
+        said = self._lab.redact(f"{raised.exception}: {raised.message}")
+        importing = checked.outcome.state == "unprepared" and not _in_a_function(raised)
+        if importing or not raised.frames or raised.blocked or checked.stalled:
+            return ReplayResult("could-not-check", f"The call can no longer be made. {said}")
+        if checked.outcome.state == "unprepared" and not raised.deliberate:
+            return ReplayResult("could-not-check", f"Its object can no longer be made. {said}")
+        return ReplayResult("gone", f"{call.expression} is now refused. {said}")
+
+    def smaller(self, probe: Probe) -> Iterable[Probe]:
+        (call,) = probe.calls
+        for expression in simpler_calls(call.expression) if _ENDS in probe.options else ():
+            yield replace(probe, calls=(replace(call, expression=expression),))
+
+    def as_test(self, probe: Probe) -> str | None:
+        (call,) = probe.calls
+        return None if probe.options else f"{call.setup}\n{_TEST.format(call.expression)}"
+
+    def functions(self) -> Iterator[FunctionReport]:
+        for callee in self._callees.values():
+            memory, study = self._memories.get(callee.id), self._lab.studied(callee)
+            if memory is None:
+                yield FunctionReport(callee.id, reason="the budget ran out first")
+            elif study is None or isinstance(study, Ended):
+                yield FunctionReport(callee.id, memory.calls, reason=memory.trouble)
+            elif study.returned:
+                yield FunctionReport(callee.id, memory.calls + study.calls, succeeded=True)
+            else:
+                why = (
+                    "no call to it returned" if study.examples else "no input could be made for it"
+                )
+                yield FunctionReport(callee.id, memory.calls + study.calls, reason=why)
+
+    def _recollection(self, callee: Callee, memory: _Memory) -> dict[str, object]:
+        mined = self._lab.mined()
+        with self._lock:
+            return {
+                "corpus": memory.corpus[-_MOST_CORPUS:],
+                "features": list(memory.features),
+                "settled": list(self._origins),
+                "words": mined.words,
+                "expected": mined.expected.get(callee.id, ()),
+                "stalled": memory.stalls > 0,
+            }
+
+    def _learn(self, arm: Arm, turned: _Turned, memory: _Memory) -> Haul:
+        with self._lock:
+            progressed = not memory.features.issuperset(turned.features)
+            memory.corpus += turned.corpus
+            memory.features.update(turned.features)
+            memory.calls += turned.calls
+            memory.stalls += bool(turned.stalls)
+            memory.fruitful_turns += progressed
+            idle = 0 if progressed else memory.idle_turns.get(arm.technique, 0) + 1
+            memory.idle_turns[arm.technique] = idle
+            self._origins.update(sighting.origin for sighting in turned.suspects)
+        suspects = [
+            Suspect(self._probe(arm, each.call, each.origin), each.origin)
+            for each in turned.suspects
+            if self._lab.may_store(each.call)
+        ]
+        stale = idle >= _IDLE_TURNS * max(memory.fruitful_turns, 1)
+        return Haul(
+            turned.calls, suspects, progressed=progressed, exhausted=turned.exhausted or stale
+        )
+
+    def _probe(self, arm: Arm, call: Call, origin: str) -> Probe:
+        stalls = origin.startswith(("Spins", "MemoryError"))
+        return Probe(
+            self.name, arm.technique, arm.target, (call,), {"stalls": ""} if stalls else {}
+        )
+
+    def _after_ending(
+        self, arm: Arm, ended: Ended, memory: _Memory, modules: Iterable[str]
+    ) -> Haul:
+        """Only a signal is suspect. An exit is deliberate, and native code may rightly be slow."""
+        memory.stalls += 1
+        memory.trouble = self._lab.redact(str(ended))
+        suspects = []
+        if ended.how == "signal" and ended.note:
+            order = {"callee": self._callees[arm.target], "modules": list(modules)}
+            call = self._lab.ask(
+                "search.render", {**order, "arguments": json.loads(ended.note)}, Call
+            )
+            if isinstance(call, Call) and self._lab.may_store(call):
+                probe = Probe(self.name, arm.technique, arm.target, (call,), {_ENDS: ""})
+                suspects.append(Suspect(probe, f"{arm.target} {ended}"))
+        failed = [f"vinv could not call {arm.target}: {memory.trouble}"] * (ended.how == "error")
+        return Haul(1, suspects, exhausted=not modules or bool(failed), unchecked=failed)
+
+    def _judge_ending(self, probe: Probe, ended: Ended) -> ReplayResult:
+        if ended.how != "signal":
+            return ReplayResult("could-not-check", f"The call did not return: {ended}.")
+        frames = [c.frame for c in self._lab.inventory().callees if c.id == probe.target]
+        finding = self._lab.finding(probe, "crash", str(ended), frames)
+        return ReplayResult("fails", finding.summary, finding)
+
+    def _failure(self, probe: Probe, raised: Raised, *, stalled: bool) -> ReplayResult:
+        if stalled:
+            summary = f"a small input used {HANG_CPU_S:.0f} s of CPU or 1 GiB, and did not return"
+            finding = self._lab.finding(probe, "hang", summary, raised.frames[:1])
+        else:
+            endless = raised.exception == "RecursionError"
+            summary = f"{raised.exception}: {raised.message}"
+            frames = (
+                [min(raised.frames, key=lambda f: (f.file, f.line))] if endless else raised.frames
+            )
+            finding = self._lab.finding(
+                probe, "exception", summary, frames, exception=raised.exception
+            )
+        return ReplayResult("fails", finding.summary, finding)
+
+
+# A fix may return or refuse. The test passes on the errors that Python refuses a value with.
+_TEST = """\
+import asyncio, collections.abc, inspect, itertools
+try:
+    result = {}
+    if inspect.iscoroutine(result):
+        asyncio.run(result)
+    elif isinstance(result, collections.abc.Iterator):
+        list(itertools.islice(result, 200))
+except Exception as error:
+    if not inspect.trace()[-1].code_context[0].lstrip().startswith(("raise", "assert")):
+        raise error"""
+
+
+def _in_a_function(raised: Raised) -> bool:
+    return bool(raised.frames) and not any(f.symbol.endswith("<module>") for f in raised.frames)
+
+
+def _first_few(lines: list[str], most: int = 5) -> list[str]:
+    more = [f"Nor could {len(lines) - most} more modules."] * (len(lines) > most)
+    return lines[:most] + more
