@@ -76,7 +76,9 @@ def run(
         from vinv.messages.agent import AgentChoice
         from vinv.messages.episode import FixOptions
 
-        options = FixOptions(AgentChoice(agent, agent_command, model), attempts, seed=seed)
+        options = FixOptions(
+            AgentChoice(agent, agent_command, model), attempts, mutants=0, seed=seed
+        )
         finish(session.pilot(order, options, fix_budget, once))
     if plan:
         finish(session.plan(Plan(seed, service, remote), base_url))
