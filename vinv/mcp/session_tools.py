@@ -7,13 +7,15 @@ from anyio import to_thread
 from pydantic import BaseModel, Field
 
 from vinv.mcp.context import Background, Repo
+from vinv.mcp.waste_tools import KINDS_OF_ACTION, start_profile
 from vinv.messages.base import Record
 from vinv.messages.checks import Check
 from vinv.messages.errors import VinvError
-from vinv.messages.orders import Explore
+from vinv.messages.orders import Explore, Profile
 from vinv.operations import checks as reported
 from vinv.operations import episodes, exercise, findings, overview
 from vinv.operations.background import Jobs
+from vinv.operations.candidates import candidates
 from vinv.operations.client import Observer
 from vinv.workspace.layout import Workspace
 
@@ -43,7 +45,18 @@ class ReportedCheck(BaseModel):
 async def vinv_session(
     repo: Repo,
     jobs: Background,
-    action: Literal["status", "issues", "run_sweep", "fix", "trajectory", "set_goal", "set_budget"],
+    action: Literal[
+        "status",
+        "issues",
+        "run_sweep",
+        "fix",
+        "trajectory",
+        "set_goal",
+        "set_budget",
+        "hotspots",
+        "memory_trends",
+        "cache_candidates",
+    ],
     kind: Annotated[Name | None, Field(description="issues: only findings of this kind.")] = None,
     issue: Annotated[Name | None, Field(description="issues, fix: a finding's id.")] = None,
     service: Annotated[Name | None, Field(description="Only this service.")] = None,
@@ -51,7 +64,7 @@ async def vinv_session(
         float | None,
         Field(gt=0, le=3600, description="run_sweep: seconds to explore. set_budget: attempts."),
     ] = None,
-    sweep: Annotated[Name, Field(description="run_sweep: what to look for.")] = "errors",
+    sweep: Annotated[Name, Field(description="run_sweep: `errors` or `profile`.")] = "errors",
     goal: Annotated[
         str, Field(max_length=500, description="set_goal: what fixes should aim for.")
     ] = "",
@@ -62,8 +75,11 @@ async def vinv_session(
     call it when nothing has run yet, or after changing the code. `fix` is a job too: call it before
     you edit, for the evidence on one issue, and again afterwards, to have your edits verified
     against hidden cases. `trajectory` lists the fixes that were tried, and why they failed.
-    `set_goal` and `set_budget` steer later fixes.
+    `set_goal` and `set_budget` steer later fixes. `hotspots`, `memory_trends` and
+    `cache_candidates` list the wasted time and memory that a `profile` sweep found.
     """
+    if action in KINDS_OF_ACTION:
+        return await to_thread.run_sync(candidates, repo, KINDS_OF_ACTION[action], service)
     if action == "fix":
         return await _start_fix(repo, jobs, issue)
     if action == "trajectory":
@@ -80,9 +96,11 @@ async def vinv_session(
         if issue:
             return await vinv_finding(repo, issue)
         return await to_thread.run_sync(overview.issues, repo, service, kind)
+    if sweep.lower() in ("profile", *KINDS_OF_ACTION):
+        return start_profile(repo, jobs, Profile(budget, service=service))
     if "error" not in sweep.lower():
         raise VinvError(
-            f"There is no sweep for {sweep!r}.", "Leave `sweep` out to look for errors."
+            f"There is no sweep for {sweep!r}.", "Give `profile`, or leave it out to find errors."
         )
 
     async def explore(observer: Observer) -> Record:
