@@ -82,10 +82,18 @@ class Lab:
         """`world.spawn` runs a program of the project's in the same jail."""
         with self._starting:
             if self._world is None:
-                world = World(self._workspace, self.plan, None, self._root)
+                world = self.new_world()
                 world.start(self._progress)
                 self._world, self.source = world, Source(world.access.source_root)
             return self._world
+
+    @property
+    def repo(self) -> Repo:
+        return self._repo
+
+    def new_world(self) -> World:
+        """One of the caller's own, not yet started, for a program that may write to its copy."""
+        return World(self._workspace, self.plan, None, self._root)
 
     def ask(
         self,

@@ -1,6 +1,10 @@
 from collections.abc import Sequence
 
+from vinv.campaign.oracles.commands import Commands
+from vinv.campaign.oracles.concurrency import Concurrency
 from vinv.campaign.oracles.differential import Differential
+from vinv.campaign.oracles.environment import Environment
+from vinv.campaign.oracles.fault import Fault
 from vinv.campaign.oracles.function import Function
 from vinv.campaign.oracles.http import Http
 from vinv.campaign.oracles.seam import Oracle
@@ -11,6 +15,10 @@ ORACLES: tuple[type[Oracle], ...] = (
     Http,
     Function,
     Differential,
+    Fault,
+    Concurrency,
+    Environment,
+    Commands,
 )
 
 

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from .. import config
 from ..imports import when_imported
 from .injecting import fault_due
 
@@ -68,7 +69,19 @@ def _failing(plain: Any, breaker: Breaker) -> Any:
 
 
 def _patch_sqlite(sqlite3: Any) -> None:
-    """Its classes cannot be changed, but the tracer gives the user's code subclasses that can."""
+    """Its classes cannot be changed, so the user's code is given subclasses, as by the tracer."""
+    if not config.spool_dir:
+        _hand_out_subclasses(sqlite3)
     for base in (sqlite3.Connection, sqlite3.Cursor):
         for subclass in base.__subclasses__():
             _patch(subclass, _EXECUTE, _error_of("sqlite3"))
+
+
+def _hand_out_subclasses(sqlite3: Any) -> None:
+    cursor_class = type("Cursor", (sqlite3.Cursor,), {})
+
+    def cursor(self: object, factory: type = cursor_class) -> object:
+        return sqlite3.Connection.cursor(self, factory)
+
+    connection_class = type("Connection", (sqlite3.Connection,), {"cursor": cursor})
+    sqlite3.connect = functools.partial(sqlite3.connect, factory=connection_class)

@@ -1,0 +1,1 @@
+"""The same call in another time zone, locale, hash seed or working folder."""

@@ -1,0 +1,1 @@
+"""Boundaries that fail, and streams that arrive in other pieces."""

@@ -1,0 +1,1 @@
+"""Two calls or two requests at once, against what they give one after the other."""
