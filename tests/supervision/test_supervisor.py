@@ -175,3 +175,30 @@ def test_under_any_kills_lives_never_overlap_and_permanent_children_return(
 @given(st.integers(0, 10_000))
 def test_backoff_never_shrinks_and_is_capped(count):
     assert Backoff().delay(count) <= Backoff().delay(count + 1) <= Backoff().longest_s
+
+
+async def test_restarts_on_request_never_make_a_supervisor_give_up():
+    stage = Stage()
+    policy = Policy(intensity=Intensity(1, 60))
+    async with running(Supervisor("/", stage.router, policy, [stage.child("a")])):
+        for restarts in range(1, 4):
+            stage.router.cells["a"].renew()
+            await until(lambda wanted=restarts: stage.events.count("+a") == wanted + 1)
+            assert await stage.ask("a", "hello") == "hello"
+        assert (stage.status("a").restarts, stage.status("a").last_exit) == (
+            3,
+            "restarted on request",
+        )
+
+
+async def test_a_restart_on_request_revives_a_subtree_that_was_given_up():
+    stage = Stage()
+    children = [stage.child("a"), stage.child("b")]
+    subtree = Supervisor("/sub", stage.router, Policy(intensity=Intensity(0, 60)), children)
+    root = Supervisor("/", stage.router, Policy(), [subtree.as_child(Restart.TRANSIENT)])
+    async with running(root):
+        stage.router.cells["a"].kill("as told")
+        await until(lambda: stage.status("/sub").state == "degraded")
+        stage.router.cells["a"].renew()
+        assert await stage.ask("a", "hello") == "hello"
+        assert await stage.ask("b", "hello") == "hello"

@@ -4,16 +4,18 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import anyio
+import structlog
 from anyio import to_thread
 
 from vinv.actors.assignment import Assignment, Superseded
 from vinv.actors.names import LEDGER
 from vinv.messages.codec import to_json
 from vinv.messages.errors import VinvError
-from vinv.messages.jobs import Claim, Failure, Job, Settle, Wake
+from vinv.messages.jobs import Claim, Failure, Job, Settle, Wake, kind_of
 from vinv.supervision.actor import Context
 from vinv.workspace.layout import Workspace
 
+log = structlog.get_logger()
 CarryOut = Callable[[Assignment], object]  # blocks, and returns the job's result
 
 
@@ -45,8 +47,13 @@ async def take_jobs(name: str, carry_out: CarryOut, workspace: Workspace, contex
 
 
 def _work(carry_out: CarryOut, assignment: Assignment) -> None:
+    job, outcome = assignment.job, "cancelled"
+    log.info("job resumed" if job.cursor else "job began", job=job.id, kind=kind_of(job.order))
     with suppress(Superseded):
         try:
             assignment.commit(result=to_json(carry_out(assignment)))
+            outcome = "done"
         except VinvError as error:
             assignment.commit(failure=Failure(error.problem, error.next_step))
+            outcome = "failed"
+    log.info(f"job {outcome}", job=job.id)

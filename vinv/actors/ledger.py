@@ -53,6 +53,11 @@ class _Desk:
                 return await self._hear(message)
             case jobs.Look():
                 return await self._look(message)
+            case jobs.ListJobs():
+                return [
+                    replace(job, progress=self._progress.get(job.id), note=self._last_note(job.id))
+                    for job in await self._writer.unfinished()
+                ]
             case jobs.Cancel():
                 await self._writer.cancel(message.job)
                 self._forget(message.job)
@@ -84,6 +89,9 @@ class _Desk:
         if view.state not in ("queued", "running"):
             self._forget(look.job)
         return view
+
+    def _last_note(self, job: int) -> str:
+        return "".join(self._notes.get(job, [])[-1:])
 
     def _forget(self, job: int) -> None:
         self._progress.pop(job, None)

@@ -5,7 +5,7 @@ from typing import NoReturn
 import anyio
 from anyio import to_thread
 
-from vinv.messages.control import Reset, Revive
+from vinv.messages.control import Reset, Revive, Tail
 from vinv.messages.service import AppExit
 from vinv.services.world import World
 from vinv.supervision.actor import Context
@@ -27,7 +27,7 @@ class ServiceActor:
         await self._revive()
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._watch)
-            await context.serve(Reset | Revive, self._handle)
+            await context.serve(Reset | Revive | Tail, self._handle)
 
     async def _watch(self) -> NoReturn:
         while True:
@@ -36,7 +36,9 @@ class ServiceActor:
                 if not self._world.alive():
                     raise Crashed("the app ended")
 
-    async def _handle(self, message: Reset | Revive) -> AppExit | None:
+    async def _handle(self, message: Reset | Revive | Tail) -> AppExit | str | None:
+        if isinstance(message, Tail):
+            return await to_thread.run_sync(self._world.output)
         async with self._busy:
             if isinstance(message, Reset):
                 await to_thread.run_sync(self._world.reset, abandon_on_cancel=True)

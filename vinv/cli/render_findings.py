@@ -6,15 +6,10 @@ from rich.text import Text
 
 from vinv.cli.common import printable
 from vinv.messages.finding import Finding
-from vinv.messages.step_text import step_line
+from vinv.messages.finding_text import facts
 
 CALLS_SHOWN = 4
 SCRIPT_LINES_SHOWN = 3
-_REPEATS = {
-    "confirmed": "it failed again from a clean state",
-    "flaky": "flaky: it did not fail again from a clean state",
-    "unconfirmed": "seen, but not tried again from a clean state",
-}
 
 
 def notice(finding: Finding) -> Text:
@@ -57,7 +52,7 @@ def block(finding: Finding, *, brief: bool = False) -> Text:
         text.append(f"\n{margin}--> ", "bold blue").append(_place(finding))
         text.append(printable(f" in {finding.symbol}") if finding.symbol else "", "dim")
     text.append_text(_excerpt(finding, margin))
-    for label, lines in _facts(finding, CALLS_SHOWN if brief else len(finding.frames)):
+    for label, lines in facts(finding, CALLS_SHOWN if brief else len(finding.frames)):
         text.append(f"\n{margin} = ", "bold blue").append(f"{label}:".ljust(9), "bold")
         text.append(f"\n{margin}{' ' * 12}".join(printable(line) for line in lines))
     for line in script:
@@ -88,31 +83,6 @@ def _excerpt(finding: Finding, margin: str) -> Text:
             text.append(f"\n{margin} | ", "bold blue").append(marks, "bold red")
     edge = (f"\n{margin} |", "bold blue")
     return Text.assemble(edge, text, edge) if finding.excerpt else text
-
-
-def _facts(finding: Finding, calls_shown: int) -> Iterable[tuple[str, list[str]]]:
-    answered = f", answered {finding.status}" if finding.status else ""
-    yield "request" if finding.case else "during", [finding.unit + answered]
-    if advice := finding.advice:
-        saving = f"{advice.saving:,g} {advice.saving_unit} a request"
-        source = f", estimated from capture {advice.capture}" if advice.capture else ""
-        yield "saving", [f"up to {saving} ({advice.share:.0%}){source}"]
-        yield "because", list(advice.evidence)
-    if finding.cause:
-        yield "input", [finding.cause]
-    if finding.frames:
-        hidden = len(finding.frames) - calls_shown
-        calls = [f"({hidden} outer calls: vinv findings {finding.id})"] if hidden > 0 else []
-        for frame in finding.frames[-calls_shown:]:
-            values = ", ".join(f"{name}={value}" for name, value in frame.values.items())
-            calls.append(f"{frame.symbol}({values}) at {frame.file}:{frame.line}")
-        yield "calls", calls
-    if finding.case and len(finding.reproduce.splitlines()) > 1:
-        yield "steps", [f"{n}. {step_line(step)}" for n, step in enumerate(finding.case.steps, 1)]
-    if finding.advice:
-        yield "next", [f"vinv optimize {finding.id}"]
-    if finding.case or finding.probe:
-        yield "repeat", [f"vinv replay {finding.id}  ({_REPEATS[finding.repeats]})"]
 
 
 def _gist(finding: Finding) -> str:

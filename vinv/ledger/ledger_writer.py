@@ -8,7 +8,18 @@ import aiosqlite
 from vinv.ledger.store import transaction
 from vinv.messages.codec import from_json, to_json
 from vinv.messages.finding import Finding
-from vinv.messages.jobs import Append, Commit, Failure, Job, JobState, JobView, SaveEpisode, Submit
+from vinv.messages.jobs import (
+    Append,
+    Commit,
+    Failure,
+    Job,
+    JobActivity,
+    JobState,
+    JobView,
+    SaveEpisode,
+    Submit,
+    kind_of,
+)
 
 CRASHES_TO_QUARANTINE = 3
 JOBS_KEPT = 100
@@ -113,6 +124,14 @@ class LedgerWriter:
                 (save.episode.id, to_json(save.episode)),
             )
             await self._store_findings(save.findings)
+
+    async def unfinished(self) -> list[JobActivity]:
+        rows = await self._db.execute_fetchall(
+            f"SELECT id, actor, job_order, state FROM jobs WHERE host = ? AND {_UNFINISHED}"
+            " ORDER BY id",
+            (self._host,),
+        )
+        return [JobActivity(job, actor, kind_of(order), state) for job, actor, order, state in rows]
 
     async def view(self, job: int, after_revision: int | None = None) -> JobView:
         jobs = await self._db.execute_fetchall(

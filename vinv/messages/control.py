@@ -32,6 +32,10 @@ class Revive(Message):
     """Answered with the `AppExit` that nobody has been told of yet, or None."""
 
 
+class Tail(Message):
+    """Answered with the end of what the app has printed since it last started, redacted."""
+
+
 class Drain(Message):
     """Answered once all that has been spooled is in the store."""
 

@@ -7,6 +7,7 @@ from typing import Literal
 
 from vinv.messages.bank import Bank
 from vinv.messages.base import Message, Record
+from vinv.messages.codec import from_json
 from vinv.messages.episode import Episode
 from vinv.messages.exploration import Evidence, Progress
 from vinv.messages.finding import Finding
@@ -14,6 +15,14 @@ from vinv.messages.report import Report
 from vinv.messages.scenarios import Scenario
 
 JobState = Literal["queued", "running", "done", "failed", "cancelled"]
+
+
+class _Tagged(Record):
+    type: str
+
+
+def kind_of(order: bytes) -> str:
+    return from_json(order, _Tagged).type
 
 
 class Job(Record):
@@ -98,6 +107,19 @@ class JobView(Record):
     failure: Failure | None = None
 
 
+class ListJobs(Message):
+    """Answered with a `JobActivity` for each unfinished job."""
+
+
+class JobActivity(Record):
+    id: int
+    actor: str
+    kind: str  # its order's, such as "Explore"
+    state: JobState
+    progress: Progress | None = None
+    note: str = ""  # the latest
+
+
 class Append(Message):
     """Add a document to one of the ledger's journals."""
 
@@ -119,4 +141,4 @@ class Settle(Message):
     """Answered once the worker has put down the job in hand."""
 
 
-LedgerMessage = Submit | Cancel | Claim | Commit | Say | Look | Append | SaveEpisode
+LedgerMessage = Submit | Cancel | Claim | Commit | Say | Look | ListJobs | Append | SaveEpisode

@@ -74,6 +74,9 @@ class App:
         self._output.trim()
         return self._process is not None and self._process.poll() is None
 
+    def output(self) -> str:
+        return self._output.text()
+
     def ended(self) -> AppExit | None:
         """How it ended, if it no longer serves."""
         assert self._process is not None

@@ -46,7 +46,7 @@ class World:
         `source` holds another version of the repo, to run in its place. A `discreet` world shows
         no sign of vinv in the app's environment, on the tiers that can do without one.
         """
-        self._source, self._discreet = source, discreet
+        self._source, self.discreet = source, discreet
         self._workspace, self._plan = workspace, plan
         self._spool_dir = spool_dir and spool_dir.resolve()
         self._stack = contextlib.ExitStack()
@@ -124,6 +124,10 @@ class World:
             except VinvError:  # The data that it left may be what stops it.
                 self.reset()
             return ending
+
+    def output(self) -> str:
+        with self._working():
+            return self._parts()[2].output()
 
     def alive(self) -> bool:
         """An app that another thread is replacing counts as alive."""
@@ -204,10 +208,11 @@ class World:
                 "Install bubblewrap, and run again.",
             )
         self.limits = containment.limits
+        self.discreet &= containment.tier.namespaces
         self._workspace.create_state()
         scratch = Scratch(outside=self._workspace.root.resolve())
         self._stack.callback(scratch.close)
-        return Site(self._workspace, containment, scratch, self._discreet)
+        return Site(self._workspace, containment, scratch, self.discreet)
 
     def _prepare(
         self, site: Site, stage: Stage, secrets: tuple[str, ...], jail: Jail, progress: Progress

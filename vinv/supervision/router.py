@@ -39,6 +39,7 @@ class Cell:
     mailbox: Mailbox | None = None
     kill: Callable[[str], None] = lambda reason: None
     summon: Callable[[], None] = lambda: None
+    renew: Callable[[], None] = lambda: None
     pulsed_at: float | None = None
     stalled_s: float = 0.0
     _changed: anyio.Event = field(default_factory=anyio.Event)
@@ -72,8 +73,9 @@ class Router:
     def __init__(self) -> None:
         self.cells: dict[str, Cell] = {}
 
-    def statuses(self) -> tuple[Status, ...]:
-        return tuple(cell.status() for cell in self.cells.values() if cell.is_actor)
+    def statuses(self, *, supervisors: bool = False) -> tuple[Status, ...]:
+        """Siblings come in the order in which they start."""
+        return tuple(cell.status() for cell in self.cells.values() if cell.is_actor or supervisors)
 
     async def deliver(self, to: str, body: bytes, within_s: float) -> bytes:
         """An actor that is about to start or restart is waited for, inside the deadline."""

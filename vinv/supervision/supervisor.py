@@ -15,6 +15,7 @@ from vinv.supervision.policy import Policy, Restart, Strategy
 from vinv.supervision.router import Cell, Router, State
 
 log = structlog.get_logger()
+ON_REQUEST = "restarted on request"
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class _Life:
     scope: anyio.CancelScope = field(default_factory=lambda: anyio.CancelScope(shield=True))
     over: anyio.Event = field(default_factory=anyio.Event)
     error: BaseException | None = None
+    is_renewed: bool = False
 
     def kill(self, reason: str) -> None:
         self.error = Crashed(reason)
@@ -114,6 +116,8 @@ class Supervisor:
         if waiting.cancelled_caught:
             child.cell.kill(f"not ready within {child.spec.start_s:g} seconds")
             await life.over.wait()
+        elif child.spec.is_actor and child.cell.state == "running":
+            log.info("child started", child=child.cell.name, pid=child.cell.pid())
 
     async def _live(self, child: _Child, life: _Life) -> None:
         cell = child.cell
@@ -136,15 +140,17 @@ class Supervisor:
     async def _handle_exit(self, child: _Child) -> bool:
         """Returns False when the restart that is due would be one too many."""
         assert child.life
-        error, child.life = child.life.error, None
+        error, is_renewed, child.life = child.life.error, child.life.is_renewed, None
         crashed = error is not None and not isinstance(error, GaveUp)
-        if not child.spec.restart.applies(crashed=crashed):
+        if not (is_renewed or child.spec.restart.applies(crashed=crashed)):
             child.wanted = False
             child.cell.become("degraded" if error else "stopped")
             return True
 
         now, intensity = anyio.current_time(), self._policy.intensity
-        self._restarted_at = [*intensity.recent(self._restarted_at, now), now]
+        self._restarted_at = intensity.recent(self._restarted_at, now)
+        if not is_renewed:
+            self._restarted_at.append(now)
         if intensity.exceeded(self._restarted_at, now):
             return False
         child.cell.restarts += 1
@@ -174,6 +180,7 @@ class Supervisor:
         cell = self._router.cells[spec.name] = Cell(spec.name, self.name, spec.is_actor)
         child = _Child(spec, cell)
         cell.summon = partial(self._summon, child)
+        cell.renew = partial(self._renew, child)
         self._await_start(child)
         return child
 
@@ -185,6 +192,17 @@ class Supervisor:
         child.summoned = True
         self._await_start(child)
         self._wake.set()
+
+    def _renew(self, child: _Child) -> None:
+        """A restart on request: it is no sign of trouble, and revives what had been given up."""
+        own = self._router.cells.get(self.name)
+        if child.life:
+            child.life.is_renewed = True
+            child.cell.kill(ON_REQUEST)
+        else:
+            self._summon(child)
+            if own and own.state == "degraded":
+                own.renew()
 
     def _forget(self, name: str) -> None:
         del self._router.cells[name]

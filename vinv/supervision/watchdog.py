@@ -13,7 +13,13 @@ INSPECTOR = "supervisor"
 
 
 class Inspect(msgspec.Struct, frozen=True, tag=True):
-    pass
+    supervisors: bool = False  # list them too
+
+
+class Renew(msgspec.Struct, frozen=True, tag=True):
+    """Restart an actor, or start one that is idle or was given up."""
+
+    name: str
 
 
 class Kill(msgspec.Struct, frozen=True, tag=True):
@@ -41,16 +47,19 @@ class Patience(msgspec.Struct, frozen=True):
 
 
 async def inspector(router: Router, context: Context) -> NoReturn:
-    """The tree's own actor, named `INSPECTOR`: reports on the others and kills on request."""
+    """The tree's own actor, named `INSPECTOR`: reports on the others, kills and restarts."""
 
-    async def handle(message: Inspect | Kill) -> tuple[Status, ...]:
-        if isinstance(message, Kill):
-            cell = router.cells.get(message.name)
-            if cell and cell.pid() == message.pid:  # not a successor that started meanwhile
+    async def handle(message: Inspect | Kill | Renew) -> tuple[Status, ...]:
+        if isinstance(message, Inspect):
+            return router.statuses(supervisors=message.supervisors)
+        if cell := router.cells.get(message.name):
+            if isinstance(message, Renew):
+                cell.renew()
+            elif cell.pid() == message.pid:  # not a successor that started meanwhile
                 cell.kill(message.reason)
         return router.statuses()
 
-    await context.serve(Inspect | Kill, handle)
+    await context.serve(Inspect | Kill | Renew, handle)
 
 
 async def watchdog(patience: Patience, context: Context) -> None:

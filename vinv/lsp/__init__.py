@@ -1,0 +1,1 @@
+"""`vinv lsp`: the language server."""

@@ -1,0 +1,1 @@
+"""`vinv top`: the live terminal UI."""
