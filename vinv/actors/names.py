@@ -12,11 +12,13 @@ LAUNCHER = "launcher"
 EXERCISER = "exerciser"
 INDEXER = "indexer"
 EMBEDDER = "embedder"
-ACTORS = (INSPECTOR, LEDGER, WATCHDOG, TRACER, LAUNCHER, EXERCISER, INDEXER, EMBEDDER)
+VERIFIER = "verifier"
+ACTORS = (INSPECTOR, LEDGER, WATCHDOG, TRACER, LAUNCHER, EXERCISER, INDEXER, EMBEDDER, VERIFIER)
 
 # What a host is there for decides which workers it starts unasked.
 WATCHING_COMMAND = "run"
 INDEX_COMMAND = "index"
+VERIFY_COMMAND = "verify"
 
 DIALECT = Dialect(VinvError, encode_hook, decode_hook)
 SERVICE_START_S = 1800.0  # a backstop: a world has tighter limits for each of its steps

@@ -30,22 +30,24 @@ def build_tree(workspace: Workspace, router: Router, host: str, command: str) ->
         process = InProcess(program, router, log_file(workspace, name), silence_s=silence_s)
         return ChildSpec(name, process, on_demand=on_demand)
 
-    only_indexing = command == names.INDEX_COMMAND
+    exercises_nothing = command in (names.INDEX_COMMAND, names.VERIFY_COMMAND)
     services = Supervisor("/services", router, Policy())
     runtime = [
-        worker(names.TRACER, on_demand=only_indexing),
+        worker(names.TRACER, on_demand=exercises_nothing),
         task(names.LAUNCHER, partial(launcher, workspace, services, router)),
         services.as_child(),
-        worker(names.EXERCISER, on_demand=only_indexing),
+        worker(names.EXERCISER, on_demand=exercises_nothing),
     ]
     index = [
         worker(names.INDEXER, on_demand=command != names.WATCHING_COMMAND),
         worker(names.EMBEDDER, on_demand=True),
     ]
+    verify = [worker(names.VERIFIER, on_demand=command != names.VERIFY_COMMAND)]
     work = [
         worker(names.WATCHDOG, WATCHDOG_SILENCE_S),
         Supervisor("/runtime", router, WORKERS, runtime).as_child(Restart.TRANSIENT),
         Supervisor("/index", router, WORKERS, index).as_child(Restart.TRANSIENT),
+        Supervisor("/verify", router, WORKERS, verify).as_child(Restart.TRANSIENT),
     ]
     root = [
         task(INSPECTOR, partial(inspector, router)),

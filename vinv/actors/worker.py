@@ -30,6 +30,10 @@ def _load(name: str, workspace: Workspace) -> Actor:
         from vinv.actors.embedder import embedder
 
         return partial(embedder, workspace)
+    if name == names.VERIFIER:
+        from vinv.actors.verifier import verifier
+
+        return partial(verifier, workspace)
     return partial(watchdog, Patience())
 
 

@@ -30,6 +30,12 @@ def parse(text: str) -> object:
     return json.loads(strict) if strict.strip() else {}
 
 
+def table(value: object, name: str) -> dict[str, object]:
+    if not isinstance(value, dict):
+        raise ValueError(f"{name} should hold keys and values")
+    return value
+
+
 def put(text: str, path: Sequence[str], value: object) -> str:
     """Set the member at `path`, making the objects on the way to it."""
     if not _strict(text).strip():

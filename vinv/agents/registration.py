@@ -3,11 +3,12 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from vinv.agents import json_text, toml_text
 from vinv.agents.clients import SettingsFile
+from vinv.agents.json_text import table
 from vinv.messages.connect import Action
 from vinv.messages.errors import VinvError
 
@@ -15,16 +16,23 @@ SERVER_NAME = "vinv"
 MAX_BYTES = 32 * 1024 * 1024
 BOM = "\ufeff"
 
+Edit = Callable[[str], tuple[Action, str]]
+
 
 def register(file: SettingsFile, command: Sequence[str] | None, *, dry_run: bool) -> Action:
-    """Make the entry run `command`, or with None remove it. The file is replaced atomically."""
+    """Make the entry run `command`, or with None remove it."""
+    return edit_file(file.path, lambda text: _edit(text, file, command), dry_run=dry_run)
+
+
+def edit_file(file: Path, edit: Edit, *, dry_run: bool) -> Action:
+    """The file is replaced atomically, and keeps its line ends, mode and owner."""
     try:
-        path = Path(os.path.realpath(file.path))  # a link into a dotfiles repo stays a link
+        path = Path(os.path.realpath(file))  # a link into a dotfiles repo stays a link
         original = _read(path)
-        action, edited = _edit_as_saved(original, file, command)
+        action, edited = _edit_as_saved(original, edit)
         if action != "unchanged" and not dry_run:
-            if edited.strip() or file.path.is_symlink():
-                _write(path, edited)
+            if edited.strip() or file.is_symlink():
+                _write(path, edited or "{}\n" * (file.suffix == ".json"))
             else:
                 path.unlink()
     except UnicodeError as error:
@@ -44,18 +52,16 @@ def _read(path: Path) -> str:
     return path.read_bytes().decode()
 
 
-def _edit_as_saved(
-    original: str, file: SettingsFile, command: Sequence[str] | None
-) -> tuple[Action, str]:
+def _edit_as_saved(original: str, edit: Edit) -> tuple[Action, str]:
     text = original.removeprefix(BOM)
     newline = "\r\n" if 0 < text.count("\r\n") == text.count("\n") else "\n"
-    action, edited = _edit(text.replace(newline, "\n"), file, command)
+    action, edited = edit(text.replace(newline, "\n"))
     return action, BOM * original.startswith(BOM) + edited.replace("\n", newline)
 
 
 def _edit(text: str, file: SettingsFile, command: Sequence[str] | None) -> tuple[Action, str]:
     syntax = toml_text if file.path.suffix == ".toml" else json_text
-    servers = _table(_table(syntax.parse(text), "the document").get(file.table, {}), file.table)
+    servers = table(table(syntax.parse(text), "the document").get(file.table, {}), file.table)
     path = (file.table, SERVER_NAME)
     if command is None:
         if SERVER_NAME not in servers:
@@ -66,18 +72,12 @@ def _edit(text: str, file: SettingsFile, command: Sequence[str] | None) -> tuple
     wanted = {"command": command[0], "args": list(command[1:])}
     if SERVER_NAME not in servers:
         return "added", syntax.put(text, path, file.extras | wanted)
-    entry = _table(servers[SERVER_NAME], ".".join(path))
+    entry = table(servers[SERVER_NAME], ".".join(path))
     edited = text
     for key, value in wanted.items():  # what the user added to the entry stays
         if entry.get(key) != value:
             edited = syntax.put(edited, (*path, key), value)
     return "unchanged" if edited == text else "updated", edited
-
-
-def _table(value: object, name: str) -> dict[str, object]:
-    if not isinstance(value, dict):
-        raise ValueError(f"{name} should hold keys and values")
-    return value
 
 
 def _write(path: Path, text: str) -> None:

@@ -18,6 +18,9 @@ def connect(
     user: Annotated[
         bool, typer.Option("--user", help="For every repo, in the settings in your home folder.")
     ] = False,
+    hook: Annotated[
+        bool, typer.Option("--hook", help="Also verify the agent's work when it tries to finish.")
+    ] = False,
     remove: Annotated[bool, typer.Option("--remove", help="Take vinv's entry out.")] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")
@@ -28,7 +31,9 @@ def connect(
     """Register vinv's MCP server with your coding agent."""
     from vinv.operations import connect as operation
 
-    done = operation.connect(workspace_of(repo), client, user=user, remove=remove, dry_run=dry_run)
+    done = operation.connect(
+        workspace_of(repo), client, user=user, hook=hook, remove=remove, dry_run=dry_run
+    )
     if as_json:
         print_json(done)
     else:
@@ -36,6 +41,7 @@ def connect(
             word = DRY_RUN_WORDS.get(each.action, each.action) if dry_run else each.action
             style = {"left-alone": "red", "unchanged": "dim"}.get(each.action)
             line = f"{each.client:<9}{word.replace('-', ' '):<13}{each.file}"
+            line += " (stop hook)" * (each.what == "hook")
             console().print(printable(line), style=style)
             if each.detail:
                 console().print(printable(f"{'':<22}{each.detail}"))

@@ -13,6 +13,7 @@ from vinv.cli.deficits import deficits
 from vinv.cli.doctor import doctor
 from vinv.cli.findings import findings
 from vinv.cli.fix import dispute, episodes, fix, revert
+from vinv.cli.hook import hook
 from vinv.cli.index import index
 from vinv.cli.init import init
 from vinv.cli.mcp import mcp
@@ -27,6 +28,7 @@ from vinv.cli.search import search
 from vinv.cli.status import status
 from vinv.cli.trace import SETTINGS as TRACE_SETTINGS
 from vinv.cli.trace import trace
+from vinv.cli.verify import verify
 from vinv.messages.errors import VinvError
 
 app = typer.Typer(
@@ -66,6 +68,7 @@ app.command()(campaign)
 app.command()(findings)
 app.command()(replay)
 app.command()(regress)
+app.command()(verify)
 app.command()(fix)
 app.command()(episodes)
 app.command()(revert)
@@ -85,6 +88,7 @@ app.command()(profile)
 app.command()(optimize)
 app.command()(mcp)
 app.command()(connect)
+app.command(hidden=True)(hook)
 app.add_typer(deficits, name="deficits")
 
 

@@ -12,6 +12,7 @@ from vinv.mcp import index_tools, runtime_tools, session_tools
 from vinv.mcp.answers import answering
 from vinv.mcp.context import Session
 from vinv.mcp.dead_code_tools import vinv_deadcode
+from vinv.mcp.verify_tools import vinv_verify
 from vinv.mcp.waste_tools import vinv_list_candidates
 from vinv.operations.background import background_jobs
 from vinv.workspace.layout import Workspace
@@ -21,6 +22,7 @@ vinv reports what this repo's Python code really did when it ran.
 To find code by name or by what it does: vinv_query.
 To find bugs: vinv_session(action="run_sweep"), then vinv_job until it is done.
 To fix one: vinv_finding, edit the code, then vinv_replay until the outcome is "gone".
+Before saying that any change is done: vinv_verify, until the verdict is "verified".
 To find wasted time or memory: run_sweep with sweep="profile", then vinv_list_candidates.
 To debug failing tests: run `vinv trace -- pytest` in a shell, then rank_suspects and slice.
 For an outline of the repo, read .vinv/vinv.md, which vinv_index writes.
@@ -44,7 +46,7 @@ def build_server(workspace: Workspace | None) -> MCPServer[Session]:
     )
     readers = (*runtime_tools.TOOLS, *session_tools.READERS, *index_tools.READERS, vinv_deadcode)
     readers += (vinv_list_candidates,)
-    for tool in (*readers, *session_tools.WRITERS, *index_tools.WRITERS):
+    for tool in (*readers, *session_tools.WRITERS, *index_tools.WRITERS, vinv_verify):
         server.add_tool(
             answering(tool),
             description=inspect.getdoc(tool),

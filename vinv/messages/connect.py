@@ -12,6 +12,7 @@ class Registration(Record):
     file: str
     action: Action
     detail: str = ""  # why it was left alone, or what the agent still needs from the user
+    what: Literal["server", "hook"] = "server"
 
 
 class Connected(Record):

@@ -50,7 +50,7 @@ class StoredCounts(Record):
 
 class JobStatus(Record):
     job_id: str
-    kind: Literal["sweep", "fix", "replay", "index"]
+    kind: Literal["sweep", "fix", "replay", "verify", "index"]
     state: Literal["queued", "running", "done", "failed"]
     progress: Progress | None = None
     result: Record | None = None

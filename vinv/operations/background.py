@@ -41,7 +41,9 @@ class Jobs:
     def unfinished(self) -> tuple[JobStatus, ...]:
         return tuple(job.status for job in self._jobs.values() if not job.finished.is_set())
 
-    def start(self, kind: Literal["sweep", "fix", "replay", "index"], work: Work) -> JobStatus:
+    def start(
+        self, kind: Literal["sweep", "fix", "replay", "verify", "index"], work: Work
+    ) -> JobStatus:
         if len(self.unfinished()) >= MAX_UNFINISHED:
             raise VinvError(f"{MAX_UNFINISHED} jobs are waiting.", "Let some finish first.")
         if len(self._jobs) >= MAX_REMEMBERED:

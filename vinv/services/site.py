@@ -15,17 +15,13 @@ class Site:
     workspace: Workspace
     containment: Containment
     scratch: Scratch
-    wants_discretion: bool = False
+    # It shows no sign of vinv. Only with namespaces: elsewhere containment rests on variables.
+    discreet: bool = False
 
     @property
     def isolated(self) -> bool:
         """Whether the jail has its own root and network."""
         return self.containment.tier.namespaces
-
-    @property
-    def discreet(self) -> bool:
-        """Without namespaces, containment rests on variables that every child process needs."""
-        return self.wants_discretion and self.isolated
 
     @property
     def home(self) -> Path:

@@ -7,7 +7,9 @@ import filecmp
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import partial
 
+from vinv.campaign.replay import replay_probes
 from vinv.exercise.replay import replay
 from vinv.messages.errors import VinvError
 from vinv.messages.exploration import ReplayResult
@@ -27,29 +29,29 @@ def novelties(
         if defect.case:
             by_service[defect.service].append(defect)
     judged = dict.fromkeys((defect.id for defect in defects), _NO_CASE)
-    for service, findings in by_service.items():
+    batches = [
+        (findings, partial(_cases_on, sides.base, service, findings, say))
+        for service, findings in by_service.items()
+    ]
+    if probed := [defect for defect in defects if defect.probe]:
+        batches.append((probed, partial(replay_probes, sides.workspace, probed, sides.base.folder)))
+    for findings, replayed in batches:
         try:
-            judged |= _of_service(sides, service, findings, say)
+            results = replayed()
+            judged |= {each.id: novelty_of(sides, each, results[each.id]) for each in findings}
         except VinvError as error:
             unknown = Novelty("unknown", f"The base could not be run. {error.problem}")
             judged |= dict.fromkeys((finding.id for finding in findings), unknown)
     return judged
 
 
-def _of_service(
-    sides: Sides, service: str, findings: Sequence[Finding], say: Callable[[str], None]
-) -> dict[str, Novelty]:
-    if service in sides.base.plans:
-        results = _replayed(sides.base, service, findings, say)
-        return {each.id: _novelty(sides, each, results[each.id]) for each in findings}
-    missing = ReplayResult("could-not-check", f"It has no service named {service}.")
-    return {finding.id: _novelty(sides, finding, missing) for finding in findings}
-
-
-def _replayed(
+def _cases_on(
     base: Side, service: str, findings: Sequence[Finding], say: Callable[[str], None]
 ) -> dict[str, ReplayResult]:
-    say(f"Replaying {len(findings)} of {service}'s findings on the base.")
+    if service not in base.plans:
+        missing = ReplayResult("could-not-check", f"It has no service named {service}.")
+        return dict.fromkeys((finding.id for finding in findings), missing)
+    say(f"Replaying the findings of {service} on the base.")
     with (
         closing(Scratch(outside=base.workspace.root.resolve())) as scratch,
         base.world(service, scratch.folder("spool")) as world,
@@ -58,7 +60,7 @@ def _replayed(
         return {finding.id: replay(world, finding) for finding in findings}
 
 
-def _novelty(sides: Sides, finding: Finding, on_base: ReplayResult) -> Novelty:
+def novelty_of(sides: Sides, finding: Finding, on_base: ReplayResult) -> Novelty:
     if on_base.finding and _origin(on_base.finding) == _origin(finding):
         return Novelty("existing", "The base fails in the same way.")
     if finding.repeats != "confirmed":

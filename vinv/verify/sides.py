@@ -13,7 +13,7 @@ from vinv.messages.settings import Settings
 from vinv.services.discovery import NoServiceError, discover
 from vinv.services.world import World
 from vinv.workspace.layout import Workspace
-from vinv.workspace.settings import load_settings, settings_file
+from vinv.workspace.settings import load_settings
 
 
 class Side:
@@ -60,17 +60,19 @@ class Sides:
         self.base = Side(workspace, base.resolve(), self._base_plans)
         self.candidate = Side(workspace, candidate.resolve(), self._candidate_plans)
         self.restarted: set[str] = set()  # services that may start by a command of the candidate's
+        self.left_out: list[str] = []  # changed submodules, which both sides hold alike
+        state = (candidate / ".vinv").rglob("*")
+        # A vinv that ran there leaves its logs; anything else was put there by the change.
+        self.state_files = (
+            []
+            if (candidate / ".vinv/logs").is_dir()
+            else [str(file.relative_to(candidate)) for file in state if file.is_file()]
+        )
 
     @cached_property
     def settings(self) -> Settings:
-        """The base's, so that a change cannot set its own terms.
-
-        A first vinv.toml says how to start both sides, and nothing more.
-        """
-        base = Workspace(self.base.folder)
-        if settings_file(base):
-            return load_settings(base)
-        return Settings(services=load_settings(Workspace(self.candidate.folder)).services)
+        """The base's, so that a change cannot set its own terms."""
+        return load_settings(Workspace(self.base.folder))
 
     def _base_plans(self) -> Plans:
         return self._discover(self.base.folder, self.settings)

@@ -8,6 +8,10 @@ from vinv.messages.errors import VinvError
 PROJECT_MARKERS = ("pyproject.toml", "manage.py", "setup.py", "requirements.txt")
 
 
+def user_state() -> Path:
+    return Path.home() / ".vinv"
+
+
 @dataclass(frozen=True)
 class Workspace:
     root: Path

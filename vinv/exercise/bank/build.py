@@ -103,7 +103,7 @@ def build_bank(runner: Runner, collector: Collector, previous: Bank, deadline: f
     limits = dict.fromkeys(essential, max(halfway, started + OVERRUN_S / 2))
     played = play_while(
         runner,
-        sorted(essential + optional, key=_harm),
+        sorted(essential + optional, key=harm),
         lambda case: time.monotonic() < limits.get(case, halfway),
     )
     cases, first = list(played), list(played.values())
@@ -190,7 +190,7 @@ def _bankable(reply: Reply) -> bool:
     return reply.normal and not reply.truncated and not blocked and reply.seconds <= MAX_STEP_S
 
 
-def _harm(case: Case) -> tuple[bool, bool, bool]:
+def harm(case: Case) -> tuple[bool, bool, bool]:
     """Reads first and deletions last, so that each case finds what it found when it was offered."""
     methods = {step.method for step in case.steps}
     writes = not methods <= SAFE_METHODS

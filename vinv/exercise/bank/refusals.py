@@ -25,7 +25,9 @@ MAX_SECONDS = 5.0
 _STRANGERS = {USER: OTHER_USER, OTHER_USER: USER}
 
 
-def find_refusals(runner: Runner, cases: Sequence[Case], source: str) -> tuple[Refusal, ...]:
+def find_refusals(
+    runner: Runner, cases: Sequence[Case], source: str, seconds: float = MAX_SECONDS
+) -> tuple[Refusal, ...]:
     """A refusal counts only if the step then works for its own identity: a 404 may be either."""
     tried: set[tuple[str, str]] = set()
 
@@ -40,7 +42,7 @@ def find_refusals(runner: Runner, cases: Sequence[Case], source: str) -> tuple[R
         return ()
     return tuple(
         Refusal(case, index, identity, theirs.status, source)
-        for case, index, identity, theirs, own in _knock(runner, cases, untried, MAX_SECONDS)
+        for case, index, identity, theirs, own in _knock(runner, cases, untried, seconds)
         if own.normal and (theirs.denied or theirs.status == 404)
     )
 

@@ -12,8 +12,8 @@ import msgspec
 import psutil
 
 from vinv.index.vectors.encoder import Compute, Encoder, has_gpu
-from vinv.index.vectors.models import user_state
 from vinv.messages.base import Record
+from vinv.workspace.layout import user_state
 
 SAMPLE = "def total(order): return sum(line.price * line.quantity for line in order.lines) " * 3
 TRIALS = 4

@@ -16,7 +16,7 @@ from vinv.index.vectors.texts import RECIPE
 from vinv.messages.errors import VinvError
 from vinv.messages.settings import DEFAULT_MODEL, SearchSettings
 from vinv.messages.vectors import Downloaded
-from vinv.workspace.layout import Workspace
+from vinv.workspace.layout import Workspace, user_state
 from vinv.workspace.settings import load_settings
 
 DEFAULT_REVISION = "9b5b096411652ec1189c68fcfb90d0a82c5b45af"  # the one that was measured
@@ -33,10 +33,6 @@ class Model:
     fingerprint: str  # vectors are comparable only under one fingerprint
     query_prefix: str
     document_prefix: str
-
-
-def user_state() -> Path:
-    return Path.home() / ".vinv"
 
 
 def search_settings(workspace: Workspace) -> SearchSettings:

@@ -64,18 +64,18 @@ class Builder:
                 self._register(project, Interpreter(built.python, ""))
         return built
 
-    def spare_server(self, interpreter: Interpreter) -> Path:
-        """A folder that holds uvicorn, for an environment that has no ASGI server."""
+    def spare(self, interpreter: Interpreter, *packages: str) -> Path:
+        """A folder that holds what an environment lacks, such as a server."""
         version = ".".join(map(str, interpreter.version or OLDEST_PYTHON))
-        folder = self.workspace.cache / "envs" / f"uvicorn-{version}"
+        folder = self.workspace.cache / "envs" / "-".join((*packages, version))
         stamp = str(RECIPE_VERSION)
         if self.enabled and not _is_current(folder, stamp):
             with self._making(folder, stamp) as needed:
                 if needed:
-                    self.progress("The environment has no ASGI server. Putting uvicorn in .vinv/")
+                    self.progress(f"The environment has no {packages[0]}. Putting it in .vinv/")
                     target = ["--python", sys.executable, "--python-version", version]
                     self._uv(
-                        Path(), ["pip", "install", *target, "--target", str(folder), "uvicorn"]
+                        Path(), ["pip", "install", *target, "--target", str(folder), *packages]
                     )
         return folder
 

@@ -117,7 +117,7 @@ def _spare_server(draft: Draft, builder: Builder) -> Path | None:
     if not (lacking and draft.interpreter):
         return None
     draft.decide("server", "a uvicorn of vinv's, under .vinv/", "the environment has none")
-    return builder.spare_server(draft.interpreter)
+    return builder.spare(draft.interpreter, "uvicorn")
 
 
 def _runnable(draft: Draft, command: Command, spare: Path | None) -> Command:

@@ -1,0 +1,1 @@
+"""Runs in the project's own interpreter, with the standard library alone."""
