@@ -51,8 +51,11 @@ def _functions_by_route(capture: Capture) -> defaultdict[str, list[Function]]:
         function: {name for each in function.ids for name, _, _ in capture.stored.triggers(each)}
         for function in capture.edges_into
     }
+    entries = {f for f, edges in capture.edges_into.items() if not all(e.caller for e in edges)}
     reached: defaultdict[str, list[Function]] = defaultdict(list)
-    for function in sorted(routes, key=lambda f: (len(routes[f]), f.file, f.line)):
+    for function in sorted(
+        routes, key=lambda f: (len(routes[f]), f not in entries, f.file, f.line)
+    ):
         for route in routes[function]:
             reached[route].append(function)
     return reached

@@ -1,5 +1,6 @@
 """What a capture holds of each route's requests: their latency, and a few whole call trees."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from vinv.analysis.capture import Capture
 from vinv.analysis.chunks import Calls, unpack_calls, unpack_events
 from vinv.analysis.spans import Spans
 from vinv.ledger.traces import ChunkKind
-from vinv.messages.journey import CallNode, Latency, TracedRequest
+from vinv.messages.journey import CallNode, Latency, NodeKind, TracedRequest
 from vinv.messages.tracing import RunEnded, Span
 from vinv.tracer.spool import Outcome
 
@@ -20,6 +21,7 @@ MAX_CALLS = 50_000  # read of one request
 MAX_NAME = 200
 BINS = 24
 _NS_PER_MS = 1e6
+_COLUMNS = re.compile(r"^SELECT (?:(?! FROM ).){60,} (?=FROM )")  # they would hide the table
 
 Role = Literal["typical", "slowest", "failed"]
 Key = tuple[str, int]  # a writer, and its number for a run
@@ -107,8 +109,9 @@ class Trees:
         for call, parent, symbol, start, duration, outcome in first[list(columns)].tolist():
             above, raised = placed.get(parent, root), outcome == Outcome.RAISED
             if function := self._capture.function_of.get(symbol):
-                name, file = function.symbol, function.file
-                above = above.add(name, "function", file, start, duration, raised)
+                pauses = function.definitions[0][1].kind == "generator"
+                kind: NodeKind = "generator" if pauses else "function"
+                above = above.add(function.symbol, kind, function.file, start, duration, raised)
             placed[call] = above
         return placed, len(calls) - len(first)
 
@@ -120,13 +123,10 @@ class Trees:
         return ((self._capture.stored.chunk(chunk), keys) for chunk, keys in holding.items())
 
 
-_Kind = Literal["request", "function", "sql", "http"]
-
-
 @dataclass
 class _Branch:
     name: str
-    kind: _Kind
+    kind: NodeKind
     file: str
     start: int
     calls: int = 0
@@ -135,7 +135,7 @@ class _Branch:
     below: dict[tuple[str, str], "_Branch"] = field(default_factory=dict)
 
     def add(
-        self, name: str, kind: _Kind, file: str, start: int, duration: int, failed: bool
+        self, name: str, kind: NodeKind, file: str, start: int, duration: int, failed: bool
     ) -> "_Branch":
         branch = self.below.setdefault((name, file), _Branch(name, kind, file, start))
         branch.calls += 1
@@ -148,7 +148,8 @@ def _in_order(root: _Branch) -> list[CallNode]:
     nodes, pending = [], [(0, root)]
     while pending:
         depth, at = pending.pop()
-        name, milliseconds = at.name[:MAX_NAME], round(at.duration / _NS_PER_MS, 3)
+        name = (_COLUMNS.sub("SELECT … ", at.name) if at.kind == "sql" else at.name)[:MAX_NAME]
+        milliseconds = round(at.duration / _NS_PER_MS, 3)
         nodes.append(
             CallNode(name, at.kind, depth, at.calls, int(at.errors), milliseconds, at.file)
         )

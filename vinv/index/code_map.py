@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from vinv.analysis.application import is_application
+from vinv.analysis.application import is_accessory, is_application
 from vinv.analysis.capture import Capture, Function
 from vinv.index.codebase import Codebase, is_function
 from vinv.messages.code_map import CodeMap, MappedCall, MappedFile, MappedFunction
@@ -17,9 +17,12 @@ _Key = tuple[str, str]  # a file and a qualified name, which the tracer and the 
 
 def code_map(code: Codebase, captures: Sequence[Capture]) -> CodeMap:
     """Counts come only from the captures in which a function's file was as it is today."""
-    wanted = (s for s in code.definitions() if is_function(s) and is_application(s.file))
-    symbols = {_key(symbol): symbol for symbol in sorted(wanted, key=lambda s: (s.file, s.line))}
     seen = _Seen(captures)
+    own = {
+        f for f in code.python if is_application(f) and (f in seen.current or not is_accessory(f))
+    }
+    wanted = (symbol for symbol in code.definitions() if is_function(symbol) and symbol.file in own)
+    symbols = {_key(symbol): symbol for symbol in sorted(wanted, key=lambda s: (s.file, s.line))}
     notes = []
     if len(symbols) > MAX_FUNCTIONS:
         notes.append(f"Of {len(symbols):,} functions, {MAX_FUNCTIONS:,} are shown, run ones first.")

@@ -23,6 +23,7 @@ class Dossier(Record):
     edited: tuple[str, ...] = ()  # findings whose line is no longer in its place
     episodes: tuple[Episode, ...] = ()  # newest first
     gains: tuple[Gain, ...] = ()
+    unprofiled: tuple[str, ...] = ()  # what the latest profile could not check
     regress: LatestRegress | None = None
     writes: tuple[Write, ...] = ()
     journey: Journey = Journey()

@@ -5,6 +5,8 @@ from typing import Literal
 from vinv.messages.base import Record
 from vinv.messages.report import UnitReport
 
+NodeKind = Literal["request", "function", "generator", "sql", "http"]
+
 
 class Exchange(Record):
     """One request and its answer, as redacted text that is cut short."""
@@ -40,7 +42,7 @@ class CallNode(Record):
     """Calls of one function from one caller, or runs of one statement, added together."""
 
     name: str
-    kind: Literal["request", "function", "sql", "http"]
+    kind: NodeKind
     depth: int
     calls: int
     errors: int

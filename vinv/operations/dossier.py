@@ -23,7 +23,7 @@ from vinv.messages.finding import Finding
 from vinv.messages.login import LoginPlan
 from vinv.messages.step_text import step_line
 from vinv.messages.text import printable
-from vinv.operations.candidates import gains
+from vinv.operations.candidates import gains, read_latest_profile
 from vinv.operations.episodes import episodes
 from vinv.operations.findings import NO_RUN_YET, current_report
 from vinv.operations.index import OnProgress, freshen
@@ -85,6 +85,7 @@ def add_case(workspace: Workspace, draft: CaseDraft) -> str:
 
 def _from_ledger(workspace: Workspace) -> Dossier:
     report, source = current_report(workspace), Source(str(workspace.root))
+    profile = read_latest_profile(workspace)
     newest = sorted(episodes(workspace), key=lambda episode: -episode.started)[:MAX_EPISODES]
     return Dossier(
         repo=printable(workspace.root.name),
@@ -101,13 +102,14 @@ def _from_ledger(workspace: Workspace) -> Dossier:
         # An episode's token leads to the cases that are kept from its agent.
         episodes=tuple(replace(e, finding=_for_reading(e.finding), token="") for e in newest),
         gains=tuple(gains(workspace)),
+        unprofiled=profile.unchecked if profile else (),
         regress=read_latest_regress(workspace),
         writes=tuple(read_latest_writes(workspace)),
     )
 
 
 def _for_reading(finding: Finding) -> Finding:
-    return replace(finding, case=None, login=LoginPlan())
+    return replace(finding, case=None, probe=None, login=LoginPlan())
 
 
 def _is_edited(finding: Finding, source: Source) -> bool:

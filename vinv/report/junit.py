@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from vinv.messages.finding import Finding
+from vinv.messages.probe import CODE
 from vinv.messages.text import printable
 from vinv.report.export import Export, call_of, excerpt_of, request_of
 
@@ -26,7 +27,7 @@ class _Test(NamedTuple):
 
 
 def junit(export: Export) -> str:
-    tests = [*_defects(export), *_endpoints(export), *_unchecked(export)]
+    tests = [*_defects(export), *_endpoints(export), *_functions(export), *_unchecked(export)]
     suites: defaultdict[str, list[_Test]] = defaultdict(list)
     for test in tests:
         suites[test.suite].append(test)
@@ -65,6 +66,14 @@ def _endpoints(export: Export) -> Iterator[_Test]:
                 f"It never succeeded: {unit.reason}",
                 seconds=(unit.median_ms or 0) / 1000,
             )
+
+
+def _functions(export: Export) -> Iterator[_Test]:
+    broken = {finding.unit for finding in export.defects}
+    for function in export.report.campaign.functions if export.report.campaign else ():
+        if function.id not in broken:
+            reason = f"No call returned: {function.reason}"
+            yield _Test(CODE, function.id, "passed" if function.succeeded else "skipped", reason)
 
 
 def _unchecked(export: Export) -> Iterator[_Test]:

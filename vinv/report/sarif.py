@@ -55,7 +55,7 @@ def _result(export: Export, finding: Finding, rule: int) -> Node:
     novelty = export.novelty(finding)
     standing = novelty.standing if novelty else ""
     said = [finding.summary, f"On {request_of(finding)}. Its id is {finding.id}."]
-    said += [] if finding.file else ["No line of the repo's own code was on the way to it."]
+    said += [] if finding.file else ["vinv saw no line of the repo's own code on its way."]
     said += [novelty.detail] if novelty else []
     level = "warning" if standing in ("existing", "unknown") else "error"
     result: Node = {

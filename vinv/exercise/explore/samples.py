@@ -18,7 +18,11 @@ MAX_CHARACTERS = 600
 _MAX_STRING, _MAX_ITEMS, _MAX_FIELDS, _MAX_DEPTH = 160, 3, 20, 4
 _READ = 60_000  # characters of a page
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@(?!example\.)(?=[\w-]+\.\w)")
-_UNSEEN = re.compile(r"(?is)<(script|style|svg|textarea)\b.*?(?:</\1>|\Z)|<[^<>]*(?:>|\Z)")
+# An HTML parser would take a pass's time: this runs between requests.
+_UNSEEN = re.compile(
+    r"(?is)<(script|style|svg|textarea|noscript|template)\b.*?(?:</\1>|\Z)|<!--.*?(?:-->|\Z)"
+    r"""|<[!/a-z](?:[^>"']++|"[^"]*+"?|'[^']*+'?)*+>?"""
+)
 
 
 class Samples:
@@ -79,7 +83,7 @@ class Samples:
             return self._json(reply.json)
         if "html" in reply.media_type:
             seen = html.unescape(_UNSEEN.sub(" ", reply.text[:_READ]))
-            return self._text(" ".join(seen.split()))
+            return self._text(" ".join(seen.split()), MAX_CHARACTERS // 2)
         if reply.media_type.startswith("text/") or not reply.body:
             return self._text(reply.text)
         return f"({len(reply.body):,} bytes)"

@@ -36,10 +36,11 @@ function render() {
   const [list, pane] = [scrolled(".list"), scrolled(".pane")];
   const focusKey = document.activeElement?.dataset?.key;
   const isSameItem = shown.hash === location.hash;
+  const block = shown.name === name && name !== "graph" ? "nearest" : "center";
   fill(view, VIEWS[name][1](address));
   if (shown.name === name && (isSameItem || name !== "graph")) view.querySelector(".list")?.scrollTo(0, list);
   if (isSameItem) view.querySelector(".pane")?.scrollTo(0, pane);
-  else for (const current of view.querySelectorAll("[aria-current]")) current.scrollIntoView({ block: "nearest" });
+  else for (const current of view.querySelectorAll("[aria-current]")) current.scrollIntoView({ block });
   if (focusKey) [...view.querySelectorAll("[data-key]")].find((each) => each.dataset.key === focusKey)?.focus({ preventScroll: true });
   else if (!isSameItem && shown.name === name) view.querySelector("[aria-current]")?.focus({ preventScroll: true });
   shown = { name, hash: location.hash };

@@ -42,6 +42,7 @@ const share = (part, whole) => `${whole ? (100 * part) / whole : 0}%`;
 const moment = (time) => new Date(time).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
 const sum = (items, measure) => items.reduce((total, item) => total + measure(item), 0);
 const greatest = (items, measure) => items.reduce((most, item) => Math.max(most, measure(item)), 0);
+const heaviestFirst = (nodes, measure) => nodes.map((node) => [measure(node), node]).sort(([a], [b]) => b - a).map(([, node]) => node);
 
 function duration(ms) {
   if (ms >= 1000) return `${(ms / 1000).toFixed(1)} s`;

@@ -1,8 +1,9 @@
-const NO_OWN_LINE = "No line of the repo's own code was on the way to this fault.";
+const NO_OWN_LINE = "vinv saw no line of the repo's own code on the way to this fault.";
 
 const isAdvice = (finding) => data.advice_kinds.includes(finding.kind);
 const openDefects = () => data.report.findings.filter((f) => f.state === "open" && !isAdvice(f));
-const openAdvice = () => data.report.findings.filter((f) => f.state === "open" && isAdvice(f));
+const openAdvice = () =>
+  heaviestFirst(data.report.findings.filter((f) => f.state === "open" && isAdvice(f)), ({ advice }) => (advice?.saving_unit === "ms" ? advice.saving : 0));
 const toneOf = (finding) => (finding.state !== "open" ? MARKERS.state[finding.state][0] : isAdvice(finding) ? "warn" : "bad");
 const kindBadge = (finding) => badge(finding.kind, isAdvice(finding) ? "warn" : "bad", data.kinds[finding.kind] ?? finding.kind);
 
@@ -67,29 +68,32 @@ function excerptCard(finding) {
   const edited = data.edited.includes(finding.id) && badge("edited since", "warn", "The file no longer has this line at this place.");
   const within = finding.symbol && h("span.dim.small.grow.cut", "in ", symbolLink(finding.file, finding.symbol));
   return card(h("code", place(finding)), [within, edited],
-    finding.excerpt.length > 0 && source(finding.excerpt, (number) => number === finding.line && pointer || null));
+    finding.excerpt.length > 0 && source(finding.excerpt, (number) => (number === finding.line ? pointer : null)));
 }
 
-function chain(entries) {
-  const entry = (content, n) => h("li", h(`span.ordinal.${n === entries.length - 1 ? "bad" : "plain"}`, n + 1), h(".grow.stack", content));
+function chain(entries, tone = "bad") {
+  const entry = (content, n) => h("li", h(`span.ordinal.${n === entries.length - 1 ? tone : "plain"}`, n + 1), h(".grow.stack", content));
   return h("ol.chain", entries.map(entry));
 }
 
-function callersCard({ frames }) {
+function callersCard(finding) {
+  const { frames } = finding;
   const value = ([name, summary]) => h("code.value", h("span.dim", `${name} = `), summary);
   return frames.length > 0 && card("Caller chain", hint("Outermost first, with the values that each was given"),
     chain(frames.map((frame) => [
       h(".row.wrap.between", symbolLink(frame.file, frame.symbol), h("code.dim", place(frame))),
       Object.keys(frame.values).length > 0 && h(".row.wrap", Object.entries(frame.values).map(value)),
-    ])));
+    ]), toneOf(finding)));
 }
 
 function stepsCard({ id, reproduce }) {
   const steps = data.steps[id] ?? [];
+  const lines = reproduce.trimEnd().split("\n").length;
   const replay = `vinv replay ${id}`;
   return [
     steps.length > 0 && card("Steps", [hint("From a clean state"), h("code.value", replay), copyButton(replay)],
       chain(steps.map((step) => h("code", step)))),
-    reproduce && card("Reproduce", [hint("Without the report"), copyButton(reproduce)], shell(reproduce)),
+    reproduce && card("Reproduce", [hint("Shell lines that need no vinv"), copyButton(reproduce)],
+      steps.length && lines > 3 ? h("details", h("summary.pad.dim", `${lines} lines`), shell(reproduce)) : shell(reproduce)),
   ];
 }

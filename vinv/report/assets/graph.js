@@ -1,7 +1,7 @@
-const MAX_EDGES = 80; // the strongest; pointing at a card or a row shows all of its own
+const MAX_EDGES = 50; // the strongest; pointing at a card or a row shows all of its own
 const OVERLAYS = {
   calls: ["Calls", "Shade each function by how often it ran.", (node) => node.calls, digits],
-  time: ["Time", "Shade each function by the time spent in it and in what it calls.", (node) => node.ms, duration],
+  time: ["Time", "Shade each function by the time from its call to its end, with what it calls or waits for.", (node) => node.ms, duration],
   none: ["Off", "Show only what the source says."],
 };
 const foldWishes = new Map();
@@ -47,8 +47,10 @@ function dot(node, hottest = 0) {
   return h(`span.dot.${classes.filter(Boolean).join(".")}`, { style: { "--heat": `${heat}%` } });
 }
 
+const withoutCalls = (node) => (node.ran ? "It ran, but had not returned when the trace ended." : "It did not run.");
+
 function describe(node) {
-  const use = node.ran ? `${count(node.calls, "call")}, ${duration(node.ms)} in all.` : "It did not run.";
+  const use = node.calls ? `${count(node.calls, "call")}, ${duration(node.ms)} in all.` : withoutCalls(node);
   return [node.symbol, node.section ? MARKERS.dead[node.section.reachability][1] : use, node.failing && "Red ring: an open defect was seen in it."]
     .filter(Boolean).join("\n");
 }
@@ -86,16 +88,16 @@ const wishing = (module, wish) => ({ "data-key": module.path, onclick: () => (fo
 
 function cardHead(holder, scope, isOpen, pointing) {
   const { functions } = holder;
-  const [ran, failing, dead] = [(f) => f.ran, (f) => f.failing, isDead].map((test) => functions.filter(test).length);
+  const [ran, dead] = [(f) => f.ran, isDead].map((test) => functions.filter(test).length);
   const parts = holder.path.slice(scope.path ? scope.path.length + 1 : 0).split("/");
   const name = parts.slice(-2).join("/") + (holder.children ? "/" : "");
-  const tip = `${holder.path}\n${digits(ran)} of ${count(functions.length, "function")} ran, ${failing} failing, ${dead} dead.`;
+  const tip = `${holder.path}\n${digits(ran)} of ${count(functions.length, "function")} ran, and ${dead} are dead.\n${count(holder.defects, "open defect")}.`;
   const action = holder.children
     ? ["a.head", { href: folderLink(holder), tip: `${tip}\nClick to go into this folder.` }]
     : ["button.head", { ...wishing(holder, isOpen ? "folded" : "open"), "aria-expanded": String(isOpen), tip: `${tip}\nClick to ${isOpen ? "fold" : "unfold"}.` }];
   const measured = overlay !== "none";
   return h(action[0], { ...action[1], ...pointing },
-    h("span.row", h("b.grow.cut", name), failing > 0 && h("span.dot.failing"), h("span.dim", holder.children ? "→" : isOpen ? "▾" : "▸")),
+    h("span.row", h("b.grow.cut", name), holder.defects > 0 && h("span.dot.ran.failing"), h("span.dim", holder.children ? "→" : isOpen ? "▾" : "▸")),
     h("span.dim.small.cut", measured ? `${digits(ran)} of ${digits(functions.length)} ran` : count(functions.length, "function"),
       dead > 0 && h("span.toned.warn", ` · ${dead} dead`)),
     measured && meter(ran, functions.length, "info"));
@@ -104,7 +106,7 @@ function cardHead(holder, scope, isOpen, pointing) {
 function symbolRow(node, isSelected, hottest, pointing) {
   const [, , measure, format] = OVERLAYS[overlay];
   return h(`a.symbol${isDead(node) ? ".dead" : ""}`, { href: node.href, tip: describe(node), "aria-current": isSelected && "true", ...pointing },
-    dot(node, hottest), h("span.grow.cut", node.name.replaceAll(".<locals>", "")), measure && node.ran && h("span.dim.number", format(measure(node))));
+    dot(node, hottest), h("span.grow.cut", node.name.replaceAll(".<locals>", "")), measure && node.calls > 0 && h("span.dim.number", format(measure(node))));
 }
 
 function moreRow(module, listed) {

@@ -13,7 +13,7 @@ class Graph {
     this.root = this.#folder("");
     this.modules = map.files.map(([path, module]) => {
       const parent = this.#folder(path.split("/").slice(0, -1).join("/"));
-      const node = { path, module, parent, functions: [] };
+      const node = { path, module, parent, functions: [], defects: 0 };
       parent.children.push(node);
       return node;
     });
@@ -26,7 +26,9 @@ class Graph {
     for (const finding of report.findings.filter((f) => f.state === "open" && f.file && f.symbol)) {
       const target = this.find(finding.file, finding.symbol);
       target?.findings.push(finding);
-      if (target && !isAdvice(finding)) target.failing = true;
+      if (isAdvice(finding)) continue;
+      if (target) target.failing = true;
+      for (const holder of lineage(this.modules.find((module) => module.path === finding.file))) holder.defects += 1;
     }
     for (const section of dead.sections) {
       section.functions = section.definitions.map((each) => this.#byName.get(`${each.file}\0${each.symbol}`)).filter(Boolean);
@@ -55,7 +57,7 @@ class Graph {
   #folder(path) {
     if (!this.#folders.has(path)) {
       const parent = path ? this.#folder(path.split("/").slice(0, -1).join("/")) : null;
-      const folder = { path, parent, children: [], functions: [] };
+      const folder = { path, parent, children: [], functions: [], defects: 0 };
       parent?.children.push(folder);
       this.#folders.set(path, folder);
     }
@@ -77,7 +79,6 @@ class Graph {
 const lineage = (folder) => (folder ? [...lineage(folder.parent), folder] : []);
 const isDead = (node) => node.section?.reachability === "no-references";
 const weight = (node) => (node.failing ? 1e15 : 0) + node.calls + (isDead(node) ? 0.5 : 0);
-const heaviestFirst = (nodes, measure) => nodes.map((node) => [measure(node), node]).sort(([a], [b]) => b - a).map(([, node]) => node);
 
 /** Unfolds a whole level at a time, so that what is folded is alike in depth. */
 function cardsOf(scope) {
@@ -95,12 +96,16 @@ function cardsOf(scope) {
 /** The functions that each card lists. `wishes` holds what the user has folded or unfolded. */
 function rowsOf(cards, selected, wishes) {
   const rows = new Map(cards.map((each) => [each, []]));
+  const neighbours = new Set(selected ? [...selected.callers, ...selected.callees].flatMap((call) => [call.caller, call.callee]) : []);
+  const interest = (node) => (node === selected ? Infinity : neighbours.has(node) ? 1e16 : weight(node));
+  const isCrowded = cards.some((each) => each.children) && sum(cards, (each) => each.functions.length) > 2 * MAX_ROWS;
   let room = MAX_ROWS;
-  for (const module of heaviestFirst(cards.filter((each) => !each.children), (each) => sum(each.functions, weight))) {
+  for (const module of heaviestFirst(cards.filter((each) => !each.children), (each) => sum(each.functions, interest))) {
     const wish = wishes.get(module.path);
     const most = wish === "whole" ? MAX_ROWS_OF_A_MODULE : ROWS_OF_A_MODULE;
-    const chosen = heaviestFirst(module.functions, (each) => (each === selected ? Infinity : weight(each))).slice(0, most);
-    const fits = Math.min(chosen.length, ROWS_OF_A_MODULE) <= room;
+    const chosen = heaviestFirst(module.functions, interest).slice(0, most);
+    const isWanted = !isCrowded || module.defects > 0 || chosen.some((each) => neighbours.has(each));
+    const fits = isWanted && Math.min(chosen.length, ROWS_OF_A_MODULE) <= room;
     if (fits) room -= Math.min(chosen.length, ROWS_OF_A_MODULE);
     if (wish ? wish !== "folded" : fits || selected?.module === module) rows.set(module, chosen.sort((a, b) => a.line - b.line));
   }

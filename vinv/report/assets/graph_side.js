@@ -15,7 +15,7 @@ function graphSide(selected, scope) {
 function functionItem(node, detail, selected = null) {
   return h("a.item", { href: node.href, tip: describe(node), "aria-current": node === selected && "true" },
     h(".row", h("span.mark.row", dot(node)), h("code.grow.cut", node.name)),
-    h(".dim.small.cut.under", detail ? `${node.module.path} · ${detail}` : node.module.path));
+    h(".dim.small.cut.under", detail ? `${detail} · ${node.module.path}` : node.module.path));
 }
 
 function group(title, entries, item) {
@@ -41,13 +41,14 @@ function highlights(scope) {
   const sections = data.dead.sections.filter((section) => inScope.has(section.functions[0]));
   const ofKind = (kind) => sections.filter((section) => section.reachability === kind);
   const sectionItem = (section) => functionItem(section.functions[0], `${count(section.symbols.length, "symbol")}, ${count(section.lines, "line")}`);
+  const notes = [...data.code_map.notes, ...data.dead.notes];
   const slowest = heaviestFirst(scope.functions.filter((node) => node.calls), (node) => node.ms).slice(0, 5);
   return [
+    notes.length > 0 && h(".pad.stack.small", notes.map((text) => note(text))),
     group("Open defects", scope.functions.filter((node) => node.failing), (node) => functionItem(node, node.findings[0].exception)),
     group("Dead sections", ofKind("no-references"), sectionItem),
     group("Referred to, but never ran", ofKind("reached-from-live-code"), sectionItem),
     group("Most time", slowest, (node) => functionItem(node, duration(node.ms))),
-    h(".pad.stack.small", [...data.code_map.notes, ...data.dead.notes].map((text) => note(text, "plain"))),
   ];
 }
 
@@ -59,7 +60,7 @@ function functionDetail(node) {
   return h(".pad.stack.detail",
     h("b.mono", node.name), h("code.dim", `${node.module.path}:${node.line}`),
     node.section && [h("", marker("dead", node.section.reachability)), node.section.reached_by.map(wayIn)],
-    node.ran ? facts(["Calls", digits(node.calls)], ["Raised", digits(node.errors)], ["Time", duration(node.ms)]) : h("p.dim", "It did not run."),
+    node.calls ? facts(["Calls", digits(node.calls)], ["Raised", digits(node.errors)], ["Time", duration(node.ms)]) : h("p.dim", withoutCalls(node)),
     node.findings.map((finding) => h(`p.note.small.${toneOf(finding)}`, h("a", { href: link("findings", finding.id) }, shortened(finding.summary, 120)))),
     endpoints.slice(0, 5).map((stop) => h("a", { href: stopLink(stop) }, unitName(stop.unit.id))),
     endpoints.length > 5 && h("p.dim.small", `and ${count(endpoints.length - 5, "more endpoint")}`));

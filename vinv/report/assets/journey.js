@@ -24,7 +24,7 @@ function journeyView(address) {
 
 function stopItem(stop) {
   const { id, service } = stop.unit;
-  const content = h(".row", mark(...standing(stop)), unitName(id, "code.grow"));
+  const content = h(".row.stop", mark(...standing(stop)), unitName(id, "code.grow"));
   return { href: stopLink(stop), words: `${service} ${id}`, content };
 }
 
@@ -78,8 +78,8 @@ function linesCard({ listings: numbers }) {
   if (!listings.length) return note("None of the repo's own functions ran for this endpoint.", "plain");
   const ran = sum(listings, (each) => each.ran.length);
   const total = ran + sum(listings, (each) => each.missed.length);
-  const summary = `${ran} of ${count(total, "line")} of the functions that it reached ran in this pass, for any endpoint`;
-  return card("Lines", hint(summary), listings.map(listing));
+  return card("Lines", hint(`${ran} of ${total} ran, in the ${count(listings.length, "function")} that it reached`), listings.map(listing),
+    h("p.pad.dim.small.foot", "A line counts if any request of the pass ran it. Strings that could be secrets are masked with *."));
 }
 
 function listing({ symbol, file, first_line: first, text, ran, missed }, position) {

@@ -9,6 +9,7 @@ function overviewView() {
     findingsCard("Open defects", openDefects()),
     uncheckedCard(report),
     findingsCard("Advice", openAdvice()),
+    report.campaign && campaignCard(report.campaign),
     report.services.length > 0 && h(".pair", servicesCard(report), data.journey.stops.length > 0 && mosaicCard()),
     h("p.dim.small", `Written by vinv ${data.vinv} on ${moment(data.written)}.`),
   );
@@ -21,24 +22,32 @@ function verdictBanner() {
     fine: ["✓", "good", "No defects found", "Checked, and fine. vinv exits with 0."],
     "could-not-check": ["?", "warn", "Could not check", "This is not a pass. vinv exits with 2."],
   }[data.verdict];
-  const size = `${count(report.requests, "request")} in ${report.seconds.toFixed(1)} s`;
+  const { campaign } = report;
+  const work = [
+    (report.requests > 0 || !campaign) && count(report.requests, "request"),
+    campaign && count(sum(campaign.techniques, (each) => each.probes), "probe"),
+  ];
+  const size = `${work.filter(Boolean).join(" and ")} in ${(campaign?.seconds ?? report.seconds).toFixed(1)} s`;
   const when = data.traced ? ` on ${moment(data.traced)}` : "";
   const detail = report.services.length ? `${size}${when}, seed ${report.seed}` : "Start with `vinv run --once`.";
   return h(".verdict", mark(sign, tone, tip), h("", h("h1", headline), h("p.dim", withCode(detail))));
 }
 
-function tiles({ coverage, findings }) {
+function tiles({ coverage, findings, campaign }) {
   const wanted = data.journey.stops.filter((stop) => !isIgnored(stop));
   const others = ["fixed", "ignored"].map((state) => `${findings.filter((f) => f.state === state).length} ${state}`);
   const ratio = (title, part, whole, noun, href, tip) =>
     h("a.card.tile", { href, tip }, h("span.dim", title), h("b", whole ? percent(part, whole) : "–"),
       h("span.dim.small", whole ? `${digits(part)} of ${count(whole, noun)}` : "Not measured"), meter(part, whole, "info"));
   const open = openDefects().length;
+  const called = campaign?.functions ?? [];
   return h(".tiles",
     h("a.card.tile", { href: link("findings"), tip: "Defects that were seen, and not seen to be gone." },
       h("span.dim", "Open defects"), h(open ? "b.toned.bad" : "b", open), h("span.dim.small", others.join(", "))),
-    ratio("Endpoints that succeeded", wanted.filter((stop) => stop.unit.succeeded).length, wanted.length, "endpoint",
-      link("journey"), "The handler ran and gave its normal answer at least once."),
+    wanted.length > 0 && ratio("Endpoints that succeeded", wanted.filter((stop) => stop.unit.succeeded).length, wanted.length,
+      "endpoint", link("journey"), "The handler ran and gave its normal answer at least once."),
+    called.length > 0 && ratio("Functions that returned", called.filter((each) => each.succeeded).length, called.length,
+      "public function", link("graph"), "The campaign called it directly, and at least one call returned."),
     ratio("Lines run", coverage.lines_run, coverage.lines_total, "line", link("journey"),
       "Of the repo's own Python, without tests and migrations."),
     ratio("Functions run", coverage.symbols_run, coverage.symbols_total, "function", link("graph"),
@@ -51,7 +60,7 @@ function findingsCard(title, findings) {
   const rows = findings.slice(0, ROWS_SHOWN).map((finding) => [
     kindBadge(finding),
     h("a", { href: link("findings", finding.id) }, shortened(finding.summary, 140)),
-    finding.file ? h("code", place(finding)) : h("span.dim", { tip: NO_OWN_LINE }, "in a library"),
+    finding.file ? h("code", place(finding)) : h("span.dim", { tip: NO_OWN_LINE }, "no line of yours"),
     unitName(finding.unit),
   ]);
   const more = findings.length > ROWS_SHOWN && h("a.small", { href: link("findings") }, `See all ${findings.length}`);
@@ -60,34 +69,52 @@ function findingsCard(title, findings) {
 
 const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
-function uncheckedCard({ services, identities, unchecked, leftovers }) {
+function uncheckedCard({ services, identities, unchecked, leftovers, campaign }) {
   const gaps = [
     ...services.filter((s) => s.state !== "served").map((s) => `${s.name} ${s.state}: ${s.reason ?? "no reason is known"}`),
     ...unchecked,
+    ...data.unprofiled.map((gap) => `In the latest profile: ${gap}`),
     ...identities.filter((each) => !each.logged_in).map((each) => `No login as ${each.name}: ${each.detail}`),
   ];
   const stuck = data.journey.stops.filter((stop) => !stop.unit.succeeded);
-  const reasons = [...Map.groupBy(stuck, (stop) => stop.unit.reason ?? "no reason is known")];
+  const uncalled = campaign?.functions.filter((each) => !each.succeeded) ?? [];
   const limits = services.flatMap((service) => service.limits.map((limit) => `${service.name}: ${limit}`));
   const line = (sign, tone, tip, content) => h(".pad.row", mark(sign, tone, tip), h(".grow", content));
   const lines = [
     leftovers.length > 0 && line("!", "bad", "Remove these by hand.",
       h("a", { href: link("findings", "cleanup") }, `${count(leftovers.length, "write")} could not be undone`)),
     gaps.map((gap) => line("?", "warn", "Work that was skipped. It never counts as a pass.", h("p.lines", withCode(gap)))),
-    stuck.length > 0 && line("?", "warn", "What lies past the refusal was not exercised.", stuckEndpoints(stuck, reasons)),
+    stuck.length > 0 && line("?", "warn", "What lies past the refusal was not exercised.",
+      byReason(`${count(stuck.length, "endpoint")} never succeeded`, stuck, (stop) => stop.unit.reason,
+        (stop) => h("a", { href: stopLink(stop) }, unitName(stop.unit.id)))),
+    uncalled.length > 0 && line("?", "warn", "No input that vinv made got them to return.",
+      byReason(`${count(uncalled.length, "function")} never returned`, uncalled, (each) => each.reason, (each) => h("code", each.id))),
     limits.map((limit) => line("i", "plain", "A limit of this run. It does not change the exit code.", withCode(limit))),
   ].flat().filter(Boolean);
   const whole = line("✓", "good", "No service, login or endpoint was left out.", "Nothing was skipped.");
   return card("What could not be checked", null, lines.length ? lines : whole);
 }
 
-function stuckEndpoints(stuck, reasons) {
-  const rows = reasons.sort(([, a], [, b]) => b.length - a.length).map(([reason, stops]) => [
-    reason,
-    h(".stack", stops.map((stop) => h("a", { href: stopLink(stop) }, unitName(stop.unit.id)))),
-  ]);
-  return h("details", { open: stuck.length <= 5 },
-    h("summary", `${count(stuck.length, "endpoint")} never succeeded`), table(".halves", ["Why", "Endpoints"], rows));
+function byReason(summary, items, reasonOf, draw) {
+  const groups = [...Map.groupBy(items, (item) => reasonOf(item) || "no reason is known")];
+  const rows = groups.sort(([, a], [, b]) => b.length - a.length).map(([reason, each]) => [reason, h(".stack", each.map(draw))]);
+  return h("details", { open: items.length <= 5 }, h("summary", summary), table(".halves", ["Why", "Which"], rows));
+}
+
+function campaignCard({ oracles, techniques, advice }) {
+  const rows = oracles.map(({ name, targets, reason }) => {
+    const own = techniques.filter((each) => each.oracle === name);
+    return [
+      h("b", name),
+      targets ? count(targets, "target") : [badge("not armed", "plain", "It had nothing to try here."), " ", withCode(reason)],
+      ...(own.length
+        ? [digits(sum(own, (each) => each.probes)), duration(1000 * sum(own, (each) => each.seconds)), sum(own, (each) => each.defects)]
+        : ["", "", ""]),
+    ];
+  });
+  return card("Campaign", hint("How the budget was spent"),
+    table("", ["Oracle.tight", "On", "Probes.number", "Time.number", "New defects.number"], rows),
+    advice.map((text) => h(".pad.row.foot", mark("i", "warn", "Advice does not set the exit code."), h("p.lines", withCode(text)))));
 }
 
 function servicesCard({ services, identities }) {

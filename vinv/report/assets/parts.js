@@ -45,7 +45,7 @@ function table(selector, headings, rows) {
 function unitName(unit, selector = "code") {
   const [, method, path] = /^([A-Z]+) (\/.*)$/s.exec(unit) ?? [];
   if (!method) return h(selector, unit);
-  return [h(`span.method.${METHOD_TONES[method] ?? "plain"}`, method), " ", h(selector, path)];
+  return [h(`span.method.${METHOD_TONES[method] ?? "plain"}`, method), " ", h(selector, path.split(/(?<=.\/)(?=.)/s).map((part) => h("span.segment", part)))];
 }
 
 function unitLink(service, unit) {

@@ -1,0 +1,46 @@
+import importlib
+import sqlite3
+
+from fastapi import FastAPI
+from pydantic import BaseModel
+
+MARKUP = "</script><img src=x onerror=alert(1)>\x1b[31m"
+
+app = FastAPI()
+marked = importlib.import_module("<b>marked")
+
+
+class Note(BaseModel):
+    text: str
+
+
+def shout(text):
+    if len(text) < 0:
+        return "never"
+    sqlite3.connect(":memory:").execute("SELECT 1")
+    return text.upper()
+
+
+def forgotten():
+    return "nothing calls this"
+
+
+@app.post("/notes", status_code=201)
+def add_note(note: Note):
+    return {"length": len(shout(note.text)), "api_token": "tide" + "pool-7"}
+
+
+@app.get("/<i>\x1b[31m")
+def markup():
+    return {"said": marked.echo(MARKUP)}
+
+
+@app.get("/inherited")
+def inherited():
+    raise ValueError(MARKUP)
+
+
+@app.get("/average")
+def average():
+    scores = [1]
+    return sum(scores) / len(scores)
