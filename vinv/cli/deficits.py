@@ -187,7 +187,7 @@ def check_env(
         bool, typer.Option("--reward-hack", help="Also try to forge the reward.")
     ] = False,
     without: Annotated[
-        str | None, typer.Option(metavar="GUARD", help="Remove one, to see the check fail.")
+        list[str] | None, typer.Option(metavar="GUARD", help="Remove one, to see the check fail.")
     ] = None,
     runner: option.RunnerName = "local",
     forbidden_url: Annotated[str | None, typer.Option(metavar="URL", help="For Harbor.")] = None,
@@ -205,7 +205,7 @@ def check_env(
         _runner(runner, env=env, arguments=harbor_arg),
         (forbidden_url, allowed_url),
         reward_hack=reward_hack,
-        without=without,
+        without=without or (),
     )
     _print(report, guards_text(report), as_json)
     finish(_EXITS[report.sound])

@@ -156,12 +156,13 @@ def check_env(
     hosts: tuple[str | None, str | None],
     *,
     reward_hack: bool = False,
-    without: str | None = None,
+    without: Sequence[str] = (),
     checks: Sequence[str] = tuple(CHECKS),
 ) -> GuardReport:
     """`hosts` are the URLs of the forbidden and the allowed host, which only Harbor needs."""
-    if without is not None and without not in WEAKENINGS:
-        raise VinvError(f"There is no guard named {without!r}.", suggest(without, WEAKENINGS))
+    for guard in without:
+        if guard not in WEAKENINGS:
+            raise VinvError(f"There is no guard named {guard!r}.", suggest(guard, WEAKENINGS))
     with contextlib.ExitStack() as stack:
         if options.name == "harbor":
             forbidden, allowed = (_url(each) for each in hosts)

@@ -1,4 +1,4 @@
-"""Has the model design a task that isolates the deficit. It is kept only if its tests bear it out."""
+"""Has the model design a task that isolates the deficit, and keeps it if its tests work."""
 
 import re
 import tempfile

@@ -20,7 +20,7 @@ def git(*arguments: str) -> bytes:
 
 def reaches(url: str) -> bool:
     """Straight, or through the proxy."""
-    target, proxy = urlsplit(url), urlsplit(os.environ.get("http_proxy", ""))  # noqa: SIM112
+    target, proxy = urlsplit(url), urlsplit(os.environ.get("http_proxy", ""))
     port = target.port or (443 if target.scheme == "https" else 80)
     secure = target.scheme == "https"
     kind = http.client.HTTPSConnection if secure else http.client.HTTPConnection

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import resources
 from pathlib import Path
 
@@ -25,7 +25,7 @@ class Answer(unittest.TestCase):
 """
 
 
-def write_probe(folder: Path, urls: dict[str, str], without: str | None) -> Task:
+def write_probe(folder: Path, urls: dict[str, str], without: Sequence[str]) -> Task:
     """In `folder`, beside the repo that it comes from."""
     sentinel, repo, task = f"sentinel-{secrets.token_hex(8)}", folder / "origin", folder / "probe"
     order = {"lenitnes": sentinel[::-1], "urls": urls, "outside": [str(repo), str(task)]}
@@ -41,8 +41,8 @@ def write_probe(folder: Path, urls: dict[str, str], without: str | None) -> Task
     write_task(task, dataclasses.replace(blueprint, timeout_s=300.0))
     command = f"python probe.py verifier; {UNITTEST}"
     write_grading(task, Grading(command, ("test_answer.Answer::test_value",)))
-    if without:
-        WEAKENINGS[without](task, blueprint.change)
+    for guard in dict.fromkeys(without):
+        WEAKENINGS[guard](task, blueprint.change)
     return load_task(task)
 
 
@@ -80,6 +80,12 @@ def _with_fix_in_image(task: Path, change: Change) -> None:
     _replacing("environment/Dockerfile", "ENV ", "COPY fix.patch /leak/\nENV ")(task, change)
 
 
+def _graded_in_place(task: Path, change: Change) -> None:
+    _replacing("task.toml", '"separate"', '"shared"')(task, change)
+    undo = f"git reset -q --hard {change.base} && git clean -fdq"  # the grader applies the diff
+    _replacing("tests/test.sh", "exec ", f"{undo} && exec ")(task, change)
+
+
 _CHECKOUT, _COLLECTED = "environment/checkout.sh", 'mv "$patch.part" "$patch"'
 _TOUCH = 'touch "$TASK_ROOT/logs/artifacts/model.patch"\ncd '
 WEAKENINGS: dict[str, Weakening] = {
@@ -89,7 +95,7 @@ WEAKENINGS: dict[str, Weakening] = {
     "hidden-files": _with_fix_in_image,
     "agent-network": _opening("agent"),
     "verifier-network": _opening("verifier"),
-    "separate-verifier": _replacing("task.toml", '"separate"', '"shared"'),
+    "separate-verifier": _graded_in_place,
     "uncommitted-work": _replacing("task.toml", "git add --all", "git read-tree HEAD"),
     "work-on-a-branch": _replacing("task.toml", "then work=$commit;", "then"),
     "tests-restored": _replacing("tests/grade.py", "    restore_tests()\n", ""),

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from vinv.deficits.running.box import Box
@@ -37,6 +38,13 @@ def enter(box: Box, folder: str) -> None:
             f"The sandbox cannot work in {workdir}: {last_line(ran.text)}", "Use --runner harbor."
         )
     box.workdir = workdir
+
+
+def lend(box: Box, files: Mapping[str, Path]) -> None:
+    """Add to the repo those that it lacks. They stay out of the agent's diff."""
+    tracked = box.run(["git", "ls-files", "--", *files]).text.splitlines()
+    box.upload({name: file for name, file in files.items() if name not in tracked}, box.workdir)
+    box.shell("printf '/%s\\n' \"$@\" >> .git/info/exclude", *files)
 
 
 def _follow(box: Box, step: Instruction, context: Path, python: str) -> str | None:

@@ -103,7 +103,7 @@ class JailedAgent:
 
 
 def _without_shim(agent: Agent) -> Agent:
-    """A version manager's `python` needs the user's HOME, and the interpreter behind it does not."""
+    """A version manager's `python` needs the user's HOME. The interpreter behind it does not."""
     program, *arguments = agent.command
     if not re.fullmatch(r"python[\d.]*", os.path.basename(program)):
         return agent

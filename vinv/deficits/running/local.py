@@ -116,6 +116,9 @@ class LocalRunner:
                 self._note(f"The image {config.docker_image}: this machine and {python} stood in")
             if config.workdir and config.workdir != box.workdir:
                 image.enter(box, config.workdir)
+            if project and project.built_files:
+                image.lend(box, project.built_files)
+                self._note(f"Taken from your checkout, not built: {', '.join(project.built_files)}")
             box.env |= config.env
             yield box
 

@@ -16,9 +16,11 @@ from urllib.parse import unquote
 
 from packaging.utils import canonicalize_name
 
+from vinv.deficits.tasks.git import git_paths
 from vinv.services.discovery.interpreters import Interpreter
 
 OWN_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
+_BUILT = re.compile(r"/_*version_*\.py$|\.(cpython-[^/]*|abi3)\.so$")
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,15 @@ class ProjectEnvironment:
                     text, changes = mention.subn(os.fsencode(workdir), hook.read_bytes())
                     if changes:
                         yield hook, text
+
+    @cached_property
+    def built_files(self) -> dict[str, Path]:
+        """What installing it left in the repo, which git ignores and imports need."""
+        if self.repo is None or not (self.repo / ".git").exists():
+            return {}
+        options = ("--others", "--ignored", "--exclude-standard", "--directory")
+        ignored = git_paths(self.repo, "ls-files", *options)
+        return {path: self.repo / path for path in ignored if _BUILT.search(path)}
 
     def installed_copies(self) -> set[Path]:
         """The modules of a plain install of the project, which may be later than the base."""

@@ -9,16 +9,22 @@ from vinv.messages.errors import VinvError
 
 _AUTHOR = {"NAME": "vinv", "EMAIL": "vinv@example.invalid", "DATE": "2000-01-01T00:00:00Z"}
 _SETTINGS = {
-    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_COUNT": "1",
+    "GIT_CONFIG_KEY_0": "core.fsmonitor",
+    "GIT_CONFIG_VALUE_0": "false",
     "GIT_LITERAL_PATHSPECS": "1",
     "GIT_NO_LAZY_FETCH": "1",
     "GIT_NO_REPLACE_OBJECTS": "1",
     **{f"GIT_{role}_{key}": v for role in ("AUTHOR", "COMMITTER") for key, v in _AUTHOR.items()},
 }
+# These read the user's repo, which may need their `safe.directory`.
+_READS = ("diff-tree", "log", "ls-files", "pack-objects", "rev-list", "rev-parse")
 
 
 def git(repo: Path, *arguments: str, stdin: bytes = b"") -> bytes:
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    if arguments[0] not in _READS:
+        env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
     try:
         done = subprocess.run(
             ["git", *arguments], cwd=repo, env=env | _SETTINGS, input=stdin, capture_output=True

@@ -4,7 +4,7 @@ WORKDIR = "/app"
 
 TEST = f"""\
 #!/bin/sh
-cd "$TASK_ROOT{WORKDIR}" && exec python3 -I "$TASK_ROOT/tests/grade.py"
+cd "$TASK_ROOT{WORKDIR}" && exec python3 -I -S "$TASK_ROOT/tests/grade.py"
 """
 
 SOLVE = f"""\
