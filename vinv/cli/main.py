@@ -26,6 +26,7 @@ from vinv.cli.runtime import runtime
 from vinv.cli.scenarios import scenarios
 from vinv.cli.search import search
 from vinv.cli.status import status
+from vinv.cli.top import top
 from vinv.cli.trace import SETTINGS as TRACE_SETTINGS
 from vinv.cli.trace import trace
 from vinv.cli.verify import verify
@@ -75,6 +76,7 @@ app.command()(revert)
 app.command()(dispute)
 app.command()(report)
 app.command()(status)
+app.command()(top)
 app.command()(doctor)
 app.command()(init)
 app.command(context_settings=TRACE_SETTINGS)(trace)

@@ -1,0 +1,52 @@
+"""The pane that shows the selected item in full."""
+
+from collections.abc import Callable
+
+from rich.console import RenderableType
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical, VerticalScroll
+from textual.widgets import Static
+
+from vinv.tui.text import BLANK
+
+
+class Pages(VerticalScroll):
+    BINDINGS = [Binding("j", "scroll_down", show=False), Binding("k", "scroll_up", show=False)]
+
+
+class Detail(Vertical):
+    def __init__(self) -> None:
+        super().__init__()
+        self.pages = Pages()
+        self._lead, self._body = Static(classes="lead"), Static()
+        self._shown: object = None
+
+    def compose(self) -> ComposeResult:
+        yield self._lead
+        with self.pages:
+            yield self._body
+
+    def show(
+        self,
+        title: Text,
+        source: object,
+        render: Callable[[], RenderableType],
+        lead: Text = BLANK,
+        *,
+        follows_end: bool = False,
+    ) -> None:
+        """A long page is costly to lay out, so it is rendered only when its `source` changes."""
+        self._lead.update(lead)
+        self._lead.display = bool(lead)
+        if self._shown == (title, source):
+            return
+        is_another = not isinstance(self._shown, tuple) or self._shown[0] != title
+        is_at_end = self.pages.scroll_y >= self.pages.max_scroll_y
+        self._shown, self.border_title = (title, source), title
+        self._body.update(render())
+        if follows_end and (is_another or is_at_end):
+            self.pages.scroll_end(animate=False)
+        elif is_another:
+            self.pages.scroll_home(animate=False)
