@@ -92,7 +92,8 @@ class Replay:
         """Returns the candidate's answers."""
         cases = list(batch)
         old, new = ([run] for run in self._play(cases))
-        if any(differences(cases, old, new)):
+        # A fault that has gone can count against nothing, so it needs no second look.
+        if any(0 < each.before.status < 500 for each in differences(cases, old, new)):
             for runs, run in zip((old, new), self._play(cases), strict=True):
                 runs.append(run)
         lost = _succeeded(cases, old[0]) & _succeeded(cases, old[-1])
