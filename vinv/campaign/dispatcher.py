@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from vinv.messages.campaign import Arm, ArmRecord
@@ -10,8 +10,8 @@ from vinv.stats.bandit import Bandit
 
 NEW_DEFECT, PROGRESS = 1.0, 0.4
 SUBPROCESS_S = 0.05  # what starting one is charged, beyond the time that it takes
-_USUAL_COST_S = 0.2
-_LEAST_COST_S = 0.05  # or an arm that does nothing, quickly, would win every draw
+_USUAL_COST_S, _USUAL_PULLS = 0.2, 10
+_LEAST_COST_S = 0.1  # or an arm that does nothing, quickly, would win every draw
 
 
 @dataclass
@@ -42,11 +42,10 @@ class Dispatcher:
         for target, (wins, losses) in pooled.items():
             self._targets.recall(target, wins, losses)
 
-    def choose(self, arms: Sequence[Arm]) -> Arm:
-        draws = {
-            target: self._targets.sample(target) for target in dict.fromkeys(a.target for a in arms)
-        }
-        return self._arms.choose(arms, lambda arm: self._cost(arm) / max(draws[arm.target], 1e-9))
+    def choose(self, arms: Sequence[Arm], worth: Callable[[Arm], float] = lambda arm: 1.0) -> Arm:
+        targets = dict.fromkeys(arm.target for arm in arms)
+        draws = {target: max(self._targets.sample(target), 1e-9) for target in targets}
+        return self._arms.choose(arms, lambda arm: self._cost(arm) / worth(arm) / draws[arm.target])
 
     def record(self, arm: Arm, reward: float, seconds: float, subprocesses: int = 0) -> None:
         self._arms.reward(arm, reward)
@@ -67,7 +66,9 @@ class Dispatcher:
             spending.cost_s += cost_s
 
     def _cost(self, arm: Arm) -> float:
-        for key in (arm, (arm.oracle, arm.technique)):
-            if (spending := self._spent.get(key)) and spending.pulls:
-                return max(spending.cost_s / spending.pulls, _LEAST_COST_S)
-        return _USUAL_COST_S
+        """Drawn towards the usual, or one pull that paid for a start-up would end an arm."""
+        expected = _USUAL_COST_S
+        for key, weight in (((arm.oracle, arm.technique), _USUAL_PULLS), (arm, 1)):
+            if spending := self._spent.get(key):
+                expected = (spending.cost_s + weight * expected) / (spending.pulls + weight)
+        return max(expected, _LEAST_COST_S)

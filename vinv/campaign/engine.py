@@ -146,7 +146,10 @@ class Campaign:
         # Every technique is tried once, so that the summary can speak of each.
         tried = {*self._techniques, *((arm.oracle, arm.technique) for arm in running)}
         untried = [arm for arm in free if (arm.oracle, arm.technique) not in tried]
-        return self._dispatcher.choose(untried or free) if free else None
+        return self._dispatcher.choose(untried or free, self._promise) if free else None
+
+    def _promise(self, arm: Arm) -> float:
+        return self._oracles[arm.oracle].promise(arm)
 
     def _lane(self, arm: Arm) -> Hashable:
         """Arms of one lane are pulled one at a time."""

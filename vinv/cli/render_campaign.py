@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from vinv.cli.common import count
-from vinv.messages.campaign import CampaignReport, TechniqueReport
+from vinv.messages.campaign import CampaignReport, OracleReport, TechniqueReport
 
 FUNCTIONS_SHOWN = 4  # for each reason
 
@@ -12,11 +12,7 @@ FUNCTIONS_SHOWN = 4  # for each reason
 def campaign_rows(report: CampaignReport, seed: int | None) -> Iterator[tuple[str, str]]:
     if report.functions:
         yield "Functions", "\n".join(_functions(report))
-    oracles = (
-        f"{each.name}: {count(each.targets, 'target') if each.targets else f'not armed, {each.reason}'}"
-        for each in report.oracles
-    )
-    yield "Oracles", "\n".join(oracles)
+    yield "Oracles", "\n".join(map(_oracle, report.oracles))
     if report.techniques:
         ranked = sorted(report.techniques, key=lambda each: (-each.defects, -each.seconds))
         yield "Techniques", "\n".join(map(_technique, ranked))
@@ -35,6 +31,11 @@ def _functions(report: CampaignReport) -> Iterator[str]:
     for reason, names in by_reason.items():
         more = f" and {len(names) - FUNCTIONS_SHOWN} more" if len(names) > FUNCTIONS_SHOWN else ""
         yield f"{', '.join(names[:FUNCTIONS_SHOWN])}{more}: {reason}"
+
+
+def _oracle(each: OracleReport) -> str:
+    state = count(each.targets, "target") if each.targets else f"not armed: {each.reason}"
+    return f"{each.name}, {state}"
 
 
 def _technique(each: TechniqueReport) -> str:

@@ -5,6 +5,7 @@ here, so a worker that dies loses one turn.
 """
 
 import json
+import math
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -17,17 +18,18 @@ from vinv.campaign.oracles.seam import Armed, Ground, Haul, Oracle, Suspect, Tur
 from vinv.campaign.oracles.targets import callees_of
 from vinv.campaign.worker import Ended
 from vinv.messages.base import Record
-from vinv.messages.campaign import Arm, Callee, FunctionReport, Outcome, Raised
+from vinv.messages.campaign import Arm, Callee, FunctionReport, Outcome, Raised, Study
 from vinv.messages.exploration import ReplayResult
 from vinv.messages.probe import Call, Probe
 
 TECHNIQUES = ("boundaries", "mutation", "comparisons")
-CALLS_PER_TURN = 500
+_FEWEST_CALLS, _CALLS_PER_FEATURE = 100, 10  # in one turn, if its time allows
 HANG_CPU_S = 2.0
 _PATIENCE_S = 15.0  # for a call that is stuck in native code, where the worker cannot stop it
 _MOST_STALLS = 3
 _MOST_CORPUS = 400
-_IDLE_TURNS = 4  # and as many again for each turn that reached something new
+_FEATURES_PER_IDLE_TURN = 12  # the more code a callee runs, the longer it is given
+_FULL_PROGRESS = 10  # new features in one turn
 _ENDS = "ends"  # a probe's option: the call ends the interpreter, so it was not shrunk there
 
 
@@ -57,7 +59,6 @@ class _Memory:
     features: set[int] = field(default_factory=set)
     calls: int = 0
     stalls: int = 0
-    fruitful_turns: int = 0
     idle_turns: dict[str, int] = field(default_factory=dict)  # in a row, by technique
     trouble: str = ""
 
@@ -70,6 +71,7 @@ class Function(Oracle):
         super().__init__(ground)
         self._lab = ground.lab
         self._callees: dict[str, Callee] = {}
+        self._inner: set[str] = set()
         self._memories: dict[str, _Memory] = {}
         self._origins: set[str] = set()
         self._lock = threading.Lock()
@@ -78,6 +80,12 @@ class Function(Oracle):
         if not self._lab.project.modules:
             return Armed(reason="the repo has no module to import")
         self._callees = {callee.id: callee for callee in callees_of(self.ground)}
+        fronts = {callee.module for callee in self._callees.values() if "." not in callee.module}
+        self._inner = {
+            callee.id
+            for callee in self._callees.values()
+            if callee.module not in fronts and callee.module.partition(".")[0] in fronts
+        }
         failed = self._lab.inventory().unimportable
         unchecked = [f"{module} could not be imported: {why}" for module, why in failed.items()]
         if self._callees:
@@ -91,7 +99,11 @@ class Function(Oracle):
         study = self._lab.study(callee)
         if isinstance(study, Ended):
             return self._after_ending(arm, study, memory, ())
-        if not study.examples or memory.stalls >= _MOST_STALLS:
+        if (
+            not study.examples
+            or self._is_unexplained(callee, study)
+            or memory.stalls >= _MOST_STALLS
+        ):
             return Haul(exhausted=True)
         order = {
             "callee": callee,
@@ -99,7 +111,7 @@ class Function(Oracle):
             "memory": self._recollection(callee, memory),
             "technique": arm.technique,
             "seed": turn.seed,
-            "calls": CALLS_PER_TURN,
+            "calls": _FEWEST_CALLS + _CALLS_PER_FEATURE * len(memory.features),
             "seconds": turn.seconds,
         }
         env = OPERANDS if arm.technique == "comparisons" else BLOCKS
@@ -141,6 +153,11 @@ class Function(Oracle):
         (call,) = probe.calls
         return None if probe.options else f"{call.setup}\n{_TEST.format(call.expression)}"
 
+    def promise(self, arm: Arm) -> float:
+        """Callers use most what the top of a package offers, and what its examples show."""
+        shown = len(self._lab.mined().examples.get(arm.target, ()))
+        return (0.5 if arm.target in self._inner else 1.0) * (1 + math.log10(1 + shown))
+
     def functions(self) -> Iterator[FunctionReport]:
         for callee in self._callees.values():
             memory, study = self._memories.get(callee.id), self._lab.studied(callee)
@@ -148,6 +165,8 @@ class Function(Oracle):
                 yield FunctionReport(callee.id, reason="the budget ran out first")
             elif study is None or isinstance(study, Ended):
                 yield FunctionReport(callee.id, memory.calls, reason=memory.trouble)
+            elif self._is_unexplained(callee, study):
+                yield FunctionReport(callee.id, reason="it is internal, and its types are unknown")
             elif study.returned:
                 yield FunctionReport(callee.id, memory.calls + study.calls, succeeded=True)
             else:
@@ -155,6 +174,10 @@ class Function(Oracle):
                     "no call to it returned" if study.examples else "no input could be made for it"
                 )
                 yield FunctionReport(callee.id, memory.calls + study.calls, reason=why)
+
+    def _is_unexplained(self, callee: Callee, study: Study) -> bool:
+        """Behind a package's front, a helper may count on whatever its callers guarantee."""
+        return study.guessed and callee.id in self._inner
 
     def _recollection(self, callee: Callee, memory: _Memory) -> dict[str, object]:
         mined = self._lab.mined()
@@ -170,12 +193,11 @@ class Function(Oracle):
 
     def _learn(self, arm: Arm, turned: _Turned, memory: _Memory) -> Haul:
         with self._lock:
-            progressed = not memory.features.issuperset(turned.features)
+            progressed = min(len(set(turned.features) - memory.features) / _FULL_PROGRESS, 1.0)
             memory.corpus += turned.corpus
             memory.features.update(turned.features)
             memory.calls += turned.calls
             memory.stalls += bool(turned.stalls)
-            memory.fruitful_turns += progressed
             idle = 0 if progressed else memory.idle_turns.get(arm.technique, 0) + 1
             memory.idle_turns[arm.technique] = idle
             self._origins.update(sighting.origin for sighting in turned.suspects)
@@ -184,7 +206,7 @@ class Function(Oracle):
             for each in turned.suspects
             if self._lab.may_store(each.call)
         ]
-        stale = idle >= _IDLE_TURNS * max(memory.fruitful_turns, 1)
+        stale = idle > len(memory.features) // _FEATURES_PER_IDLE_TURN
         return Haul(
             turned.calls, suspects, progressed=progressed, exhausted=turned.exhausted or stale
         )
@@ -200,7 +222,7 @@ class Function(Oracle):
     ) -> Haul:
         """Only a signal is suspect. An exit is deliberate, and native code may rightly be slow."""
         memory.stalls += 1
-        memory.trouble = self._lab.redact(str(ended))
+        memory.trouble = self._lab.redact(str(ended).strip().rpartition("\n")[2])
         suspects = []
         if ended.how == "signal" and ended.note:
             order = {"callee": self._callees[arm.target], "modules": list(modules)}

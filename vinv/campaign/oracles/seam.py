@@ -59,7 +59,7 @@ class Haul:
     probes: int = 0
     suspects: Sequence[Suspect] = ()
     findings: Sequence[Finding] = ()  # from an oracle that confirms and shrinks by itself
-    progressed: bool = False  # it reached something new, which earns a small reward
+    progressed: float = 0.0  # how much that is new it reached, up to 1; earns a small reward
     exhausted: bool = False  # the arm has no more to try in this run
     subprocesses: int = 0
     advice: Sequence[str] = ()
@@ -102,6 +102,10 @@ class Oracle(ABC):
     def uses_service(self, arm: Arm) -> bool:
         """Such arms are pulled one at a time, since `Ground.serve` resets a service's world."""
         return False
+
+    def promise(self, arm: Arm) -> float:
+        """How much a defect there is worth, against the usual 1."""
+        return 1.0
 
     def functions(self) -> Iterable[FunctionReport]:
         """What became of each function that it was to call."""

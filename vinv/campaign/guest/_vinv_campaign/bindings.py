@@ -55,6 +55,8 @@ class Bindings:
 
     def source(self, node: ast.expr) -> str | None:
         """None if it depends on something unknown, is too long, or may hold a credential."""
+        if isinstance(node, ast.Starred):
+            return None
         try:
             source = ast.unparse(self._expanded(node, frozenset()))
         except (_Unknown, RecursionError, ValueError):
@@ -142,7 +144,8 @@ def _redacted(text: str) -> str:
 
 def _elements(source: str | None) -> list[str]:
     node = sources.parse(source or "None")
-    return list(map(ast.unparse, node.elts)) if isinstance(node, ast.List | ast.Tuple) else []
+    written = node.elts if isinstance(node, ast.List | ast.Tuple) else []
+    return [] if any(isinstance(n, ast.Starred) for n in written) else [*map(ast.unparse, written)]
 
 
 def _bound_in(node: ast.AST) -> frozenset[str]:

@@ -62,7 +62,7 @@ class _Inquiry:
             return False
         if isinstance(error, NameError):
             return not self._is_missing_import()
-        if self._needs_unusual_number():
+        if not self._knowledge["returned"] or self._needs_unusual_number():
             return False
         if isinstance(error, Spins | MemoryError | RecursionError):
             return self._is_small()
@@ -145,7 +145,7 @@ class _Inquiry:
         if RECEIVER not in self._arguments:
             return True
         same = {RECEIVER: self._arguments[RECEIVER]}
-        others = self._knowledge["accepted"][:_WITNESSES_TRIED]
+        others = self._knowledge["starts"][:_WITNESSES_TRIED]
         return any(self._subject.run({**other, **same}).returned for other in others)
 
     def _is_bad_combination(self) -> bool:
@@ -157,7 +157,7 @@ class _Inquiry:
         if self._pools[option]["required"] or "lambda" in self._arguments[option]:
             return False
         setting = {option: self._arguments[option]}
-        alike = (each for each in self._knowledge["accepted"] if self._has_same_shape(each))
+        alike = (each for each in self._knowledge["starts"] if self._has_same_shape(each))
         others = [other for other, _ in zip(alike, range(_WITNESSES_TRIED), strict=False)]
         return self._returns({}, without=option) and any(
             self._subject.run({**other, **setting}).returned for other in others
@@ -197,14 +197,16 @@ class _Inquiry:
         frame, line = calling.own_frames(self._error)[-1]
         code = frame.f_code
         passed = {*code.co_varnames[: code.co_argcount + code.co_kwonlyargcount], *self._arguments}
+        options = (s for name, s in self._arguments.items() if not self._pools[name]["data"])
+        in_options = [value for source in options for value in sources.constants(source) if value]
         for node in ast.walk(_tree(code.co_filename)):
             if getattr(node, "lineno", 0) <= line <= (getattr(node, "end_lineno", 0) or 0):
                 for name in operands(node):
                     owner, _, attribute = name.partition(".")
                     value = frame.f_locals.get(owner)
                     value = getattr(value, attribute, None) if attribute else value
-                    own = owner in passed and isinstance(value, int | float)
-                    if own and value in self._numbers:
+                    given = self._numbers if owner in passed else in_options
+                    if isinstance(value, int | float) and value in given:
                         return True
         return False
 

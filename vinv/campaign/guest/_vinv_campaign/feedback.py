@@ -6,6 +6,7 @@ Operands come from the tracer's own rewriting of expressions and its observer.
 import ast
 import builtins
 import collections
+import itertools
 import zlib
 from importlib.machinery import SourceFileLoader
 from types import CodeType
@@ -70,6 +71,7 @@ class _Probes(ast.NodeTransformer):
         file_id = zlib.crc32(file.encode(errors="replace")) >> 8
         self._expressions = calling.probe("expressions").Expressions(file_id, True)
         self._expressions._arm = lambda node: node
+        self._blocks = itertools.count(file_id << 20)  # the same numbers in either mode
         self._operands = mode == OPERANDS
         self._observer = calling.probe("layout").OBSERVER
 
@@ -86,7 +88,7 @@ class _Probes(ast.NodeTransformer):
                 self.visit(statement)
             else:
                 self._statement(statement)
-        place = ast.Constant(self._expressions.new_arm())
+        place = ast.Constant(next(self._blocks))
         counter = ast.Subscript(ast.Name(_HITS, ast.Load()), place, ast.Store())
         hit = ast.AugAssign(counter, ast.Add(), ast.Constant(1))
         return [ast.copy_location(hit, body[0] if body else parent), *body]

@@ -64,7 +64,7 @@ def is_own_class(value: Any) -> bool:
 
 
 def _exports(module: ModuleType) -> Iterator[tuple[str, Any]]:
-    """A package offers what it imports; a plain module, only what it defines or lists."""
+    """What it lists; else what it defines and, for a package, what it imports."""
     name = module.__name__
     if any(part.startswith("_") for part in name.split(".")):
         return
@@ -72,10 +72,13 @@ def _exports(module: ModuleType) -> Iterator[tuple[str, Any]]:
         if resolve(name) is not module:  # Its package has a function of the same name.
             return
         listed = getattr(module, "__all__", None)
-        for key in list(vars(module) if listed is None else listed):
+        is_package = hasattr(module, "__path__")
+        for key in dict.fromkeys([*(listed or ()), *vars(module)]):
             value = getattr(module, key, None)
-            offered = listed is not None or hasattr(module, "__path__")
-            if key[0] != "_" and (offered or inspect.getmodule(value) is module):
+            own = getattr(value, "__module__", None) == name
+            offered = own or is_package if listed is None else key in listed or (own and is_package)
+            # A program's entry point is a command, whose arguments vinv never invents.
+            if offered and key[0] != "_" and key != "main":
                 yield key, value
 
 

@@ -163,7 +163,7 @@ def _short_strings(node: ast.AST) -> Iterator[str]:
 
 
 def _text(file: str) -> str:
-    with contextlib.suppress(OSError, SyntaxError, UnicodeError):
-        with tokenize.open(calling.ROOT + file) as stream:
-            return stream.read(_LARGEST_FILE)
+    unreadable = contextlib.suppress(OSError, SyntaxError, UnicodeError)
+    with unreadable, tokenize.open(calling.ROOT + file) as stream:
+        return stream.read(_LARGEST_FILE)
     return ""

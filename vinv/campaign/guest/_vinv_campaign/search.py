@@ -116,7 +116,7 @@ class _Turn:
         self._pools: dict[str, dict[str, Any]] = knowledge["pools"]
         self._rng = random.Random(seed)
         self._mutator = mutation.Mutator(self._rng, memory["words"])
-        self._corpus: list[Arguments] = [*knowledge["accepted"], *memory["corpus"]]
+        self._corpus: list[Arguments] = [*knowledge["starts"], *memory["corpus"]]
         self._features, self._settled = set(memory["features"]), set(memory["settled"])
         self._documentation = (subject.doc, " ".join(memory["expected"]))
         filled = {name: pool for name, pool in self._pools.items() if pool["values"]}

@@ -38,6 +38,8 @@ def constants(source: str) -> list[Any]:
 
 def parts(node: ast.expr, depth: int = 0) -> Iterator[tuple[ast.expr, int]]:
     """What may be varied without changing a value's type. Keys and keywords say what it is."""
+    if isinstance(node, ast.Starred):
+        return
     yield node, depth
     inner: list[ast.expr] = []
     if isinstance(node, Container):

@@ -46,7 +46,8 @@ def study(
     knowledge = {
         "pools": pools,
         "defaults": _defaults(subject, pools),
-        "accepted": [trial.arguments for trial in accepted[:_MOST_ACCEPTED]],
+        "starts": [t.arguments for t in _varied(accepted, _MOST_ACCEPTED)] or [_ordinary(pools)],
+        "returned": bool(accepted),
         "textual": bool(accepted) and isinstance(accepted[0].value, str),
     }
     shown = [t.arguments for t in _varied(accepted)] or [_ordinary(pools)] * usable
@@ -129,10 +130,10 @@ def _accept_examples(
     required = {name for name, pool in pools.items() if pool["required"]}
     accepted = []
     for example in sorted(examples, key=lambda example: len(str(example))):
-        if required <= set(example) and subject.stalls < _MOST_STALLS:
-            if (trial := subject.run(example)).returned:
-                accepted.append(trial)
-                _add(pools, example)
+        complete = required <= set(example) and subject.stalls < _MOST_STALLS
+        if complete and (trial := subject.run(example)).returned:
+            accepted.append(trial)
+            _add(pools, example)
     return accepted
 
 
@@ -141,10 +142,11 @@ def _accept_fragments(
 ) -> None:
     """From an example that could be read only in part, each value that works with the rest."""
     fragments = dict.fromkeys(item for example in examples for item in example.items())
-    for name, source in list(fragments) if accepted else ():
-        new = source not in pools.get(name, {}).get("values", ())
-        if new and subject.stalls < _MOST_STALLS:
-            if (trial := subject.run({**accepted[0].arguments, name: source})).returned:
+    bases = [trial.arguments for trial in _varied(accepted)]
+    for name, source in fragments:
+        if source not in pools.get(name, {}).get("values", ()) and subject.stalls < _MOST_STALLS:
+            trials = (subject.run({**base, name: source}) for base in bases)
+            if trial := next((trial for trial in trials if trial.returned), None):
                 accepted.append(trial)
                 _add(pools, {name: source})
 
@@ -202,7 +204,7 @@ def _likely_types(name: str) -> list[Any]:
     return list(dict.fromkeys([*named, *_GUESSES]))
 
 
-def _varied(accepted: list[Trial]) -> list[Trial]:
+def _varied(accepted: list[Trial], most: int = _EXAMPLES_SHOWN) -> list[Trial]:
     """Those that ran something that the ones before did not come first."""
     seen: set[int] = set()
     novel = []
@@ -210,4 +212,4 @@ def _varied(accepted: list[Trial]) -> list[Trial]:
         novel.append(bool(trial.features - seen))
         seen |= trial.features
     ranked = sorted(zip(novel, accepted, strict=True), key=lambda pair: not pair[0])
-    return list({str(t.arguments): t for _, t in ranked}.values())[:_EXAMPLES_SHOWN]
+    return list({str(t.arguments): t for _, t in ranked}.values())[:most]
