@@ -33,7 +33,9 @@ def profile(assignment: Assignment, order: Profile) -> Report:
         waiting = sum(each.kind == "http" for each in plans[index:]) or 1
         memory = read_memory(workspace, plan.name)
         share = max(1.0, (end - time.monotonic()) / waiting)
-        terms = PassOrder(share, seed, settings.ignore, scenarios=memory.scenarios)
+        terms = PassOrder(
+            share, seed, settings.ignore, bank=memory.bank, scenarios=memory.scenarios
+        )
         results.append(profiled := _profile(assignment, plan, terms))
         if profiled.workload:
             assignment.keep_latest(workload_journal(plan.name), profiled.workload)

@@ -22,7 +22,8 @@ Seed = Annotated[int | None, typer.Option(metavar="N", help="Fix the random choi
 
 def profile(
     budget: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="The longest to take. [default: 60]")
+        float | None,
+        typer.Option(metavar="SECONDS", help="The longest to send requests. [default: 60]"),
     ] = None,
     seed: Seed = None,
     service: Service = None,

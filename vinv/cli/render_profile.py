@@ -47,7 +47,7 @@ def _scorecard(report: Report) -> Iterator[Text]:
         left_out = defaultdict(list)
         for unit in report.units:
             if unit.median_ms is None:
-                left_out[unit.reason or "no request to it could be repeated"].append(unit.id)
+                left_out[unit.reason].append(unit.id)
         lines += [f"{some(units)}: {reason}" for reason, units in left_out.items()]
         yield row("Endpoints", "\n".join(lines))
         yield row("Requests", f"{report.requests:,} in {report.seconds:.1f} s, seed {report.seed}")

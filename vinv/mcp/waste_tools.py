@@ -39,4 +39,4 @@ def start_profile(repo: Workspace, jobs: Jobs, order: Profile) -> Record:
         await profile(repo, order, observer)
         return await to_thread.run_sync(candidates, repo, WASTE_KINDS, order.service)
 
-    return jobs.start("profile", work)
+    return jobs.start("sweep", work)

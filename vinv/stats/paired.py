@@ -39,7 +39,7 @@ class Comparison(NamedTuple):
 def compare(
     old: Meter, new: Meter, rounds: Sequence[int], seed: int, deadline: float
 ) -> Comparison:
-    """Reads both in pairs, in random order. `rounds` are numbers of pairs; it ends once it is sure."""
+    """Reads both in pairs, in random order, until it is sure. `rounds` are numbers of pairs."""
     rng = random.Random(seed)
     before: list[float] = []
     after: list[float] = []

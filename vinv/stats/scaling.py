@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import optimize
 
 from vinv.messages.advice import Scaling
@@ -16,7 +17,7 @@ def throughput(scaling: Scaling, clients: float) -> float:
 def fit_scaling(clients: Sequence[int], rates: Sequence[float]) -> Scaling:
     """By least squares on relative errors, so that the busiest level does not decide alone."""
 
-    def errors(values: Sequence[float]) -> list[float]:
+    def errors(values: NDArray[np.float64], /) -> list[float]:
         guess = Scaling(values[0], values[1], values[2], 0.0)
         return [throughput(guess, n) / rate - 1 for n, rate in zip(clients, rates, strict=True)]
 

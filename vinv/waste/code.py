@@ -120,7 +120,7 @@ def dotted(node: ast.expr) -> str:
 
 
 def imported_names(scope: ast.Module | Definition) -> dict[str, str]:
-    names = {}
+    names: dict[str, str] = {}
     for node in scope.body:
         if isinstance(node, ast.Import):
             names |= {alias.asname: alias.name for alias in node.names if alias.asname}

@@ -20,6 +20,7 @@ _REACHES_OUTSIDE = re.compile(
     r"|^(?:subprocess|socket|shutil|smtplib|requests|httpx|urllib\.request|boto3|redis)\."
     r"|\.(?:write\w*|send\w*|execute\w*|commit|save|delete|publish|delay|emit|unlink|mkdir|inc\w*)$"
 )
+_HANDS_ON = re.compile(r"_?(?:(?:wsgi_|asgi_)?app(?:lication)?|call_next|get_response)")
 _REMOVERS = frozenset({"pop", "popitem", "popleft", "clear", "remove", "discard"})
 _MUTATORS = _REMOVERS | {"append", "appendleft", "extend", "insert", "add", "update", "setdefault"}
 _MUTATORS |= {"put", "put_nowait", "set", "sort", "reverse"}
@@ -33,6 +34,10 @@ def speaks_of_authentication(*names: str) -> bool:
 
 def is_handler(function: Function) -> bool:
     return any(dotted(each).rpartition(".")[2] in _ROUTES for each in function.node.decorator_list)
+
+
+def is_middleware(function: Function) -> bool:
+    return any(_HANDS_ON.fullmatch(name.rpartition(".")[2]) for name, _ in function.calls())
 
 
 def is_pure(function: Function) -> bool:
@@ -57,7 +62,8 @@ def is_capped(function: Function) -> bool:
 
     That is so if it takes things out itself, or if its module both measures and cuts the container.
     """
-    filled = _changed(function.node) - _made_here(function)
+    passed_in = _parameters(function) - {"self", "cls"}
+    filled = _changed(function.node) - _made_here(function) - passed_in
     if any(name.partition(".")[0] in filled for name in _cut(function.node)):
         return True
     containers = {dotted(node) for node in ast.walk(function.node) if isinstance(node, ast.expr)}

@@ -20,14 +20,14 @@ from vinv.tracer.probe._vinv_probe.gauge import ROOT_VARIABLE, SOCKET_VARIABLE
 T = TypeVar("T")
 Line = tuple[str, int]
 ANSWER_S = 60.0
-TOTALS, BY_LINE = 1, 24  # frames that are kept of each allocation; more cost more
+TOTALS, BY_LINE = 1, 8  # frames that are kept of each allocation; more cost more
 
 
 class Sample(NamedTuple):
     """All the time that was spent in one stack."""
 
     own: tuple[Line, ...]  # the user's frames, outermost first
-    library: tuple[str, ...]  # the innermost functions below those
+    library: tuple[str, ...]  # the function that the last of those calls, then the innermost
     awaiting: bool  # a suspended task, which holds no thread
     seconds: float
     held_s: float  # of those, in long turns of the event loop

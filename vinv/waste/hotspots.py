@@ -1,16 +1,18 @@
 """Hotspots and blocking calls, from samples of the untraced app."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 
 from vinv.messages.advice import Advice
 from vinv.messages.finding import Finding
 from vinv.waste.code import Code, Function
-from vinv.waste.effects import speaks_of_authentication
+from vinv.waste.effects import is_middleware, speaks_of_authentication
 from vinv.waste.gauge import Line, Sample
 from vinv.waste.timing import Timing
 
 HOT_MS, HOT_SHARE = 5.0, 0.25
+HOT_IN_LIBRARIES_MS = 25.0  # rendering a page or loading its rows often takes ten
 BLOCKING_MS = 10.0
 BLOCKED_CLIENTS = 8  # a cure shows only among requests that overlap
 _HELD_IN = 0.6  # of the requests; a busy machine stretches a turn now and then
@@ -30,7 +32,10 @@ def hotspots(code: Code, timing: Timing) -> Iterator[Finding]:
     for function, samples in _by_function(code, working).items():
         share = timing.share(sum(sample.seconds for sample in samples))
         own_ms = share * timing.milliseconds
-        if own_ms < HOT_MS or share < HOT_SHARE:
+        plain_ms = (
+            timing.share(sum(s.seconds for s in samples if _is_plain(s))) * timing.milliseconds
+        )
+        if share < HOT_SHARE or (plain_ms < HOT_MS and own_ms < HOT_IN_LIBRARIES_MS):
             continue
         heaviest = _heaviest(samples)
         evidence = (
@@ -74,6 +79,10 @@ def blocking_calls(code: Code, timing: Timing) -> Iterator[Finding]:
         )
 
 
+def _is_plain(sample: Sample) -> bool:
+    return all(name.partition(".")[0] in sys.stdlib_module_names for name in sample.library)
+
+
 def _is_deliberate(code: Code, sample: Sample) -> bool:
     """A pause that the code asks for, or a password hash."""
     function = code.function_at(sample.own[-1])
@@ -87,7 +96,9 @@ def _is_deliberate(code: Code, sample: Sample) -> bool:
 def _by_function(code: Code, samples: list[Sample]) -> dict[Function, list[Sample]]:
     groups = defaultdict(list)
     for sample in samples:
-        if function := code.function_at(sample.own[-1]):
+        function = code.function_at(sample.own[-1])
+        # Middleware is the nearest of the user's frames to all that the framework does.
+        if function and (_is_plain(sample) or not is_middleware(function)):
             groups[function].append(sample)
     return groups
 
@@ -101,4 +112,4 @@ def _heaviest(samples: list[Sample]) -> Sample:
 
 
 def _below(sample: Sample) -> str:
-    return f", in {sample.library[-1]}" if sample.library else ""
+    return f", in {sample.library[0].lstrip('.')}" if sample.library else ""

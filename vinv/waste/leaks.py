@@ -16,8 +16,10 @@ from vinv.waste.timing import Timing
 LEAST_BYTES = 100  # for each request; interpreters' own tables grow by less
 _STORED_BYTES, _STORED_FACTOR = 4096, 10  # what a write may keep, as an in-memory store does
 _READINGS = 7
-_STEPS = (8, 40)  # requests between readings: a first look, then one that a small cache fills in
-_SCREENING = 16
+_STEPS = (5, 30)  # requests between readings: a first look, then one that a small cache fills in
+_SCREENING, _SLOW_SCREENING = 16, 2  # requests in one window
+_SLOW_CPU_MS = 5
+_READING_BYTES = 600  # what taking a reading itself may leave behind
 
 
 class OutOfTime(Exception):
@@ -54,8 +56,9 @@ def leaks(
             driver.attempt(recipe, vary=True)
         return driver.sent[recipe.unit] - first
 
+    window = _SLOW_SCREENING if timing.cpu_ms > _SLOW_CPU_MS else _SCREENING
     try:
-        if not _is_suspect(gauge, send, floor, 2 if timing.cpu_ms > 5 else _SCREENING // 2):
+        if not _is_suspect(gauge, send, floor, window):
             return []
         growth = _follow(gauge, send, floor, deadline)
     finally:
@@ -70,7 +73,7 @@ def _is_suspect(gauge: Gauge, send: Callable[[int], int], floor: int, step: int)
     before = gauge.held().total
     for requests in (step, step, _SCREENING):
         send(requests)
-        if (now := gauge.held().total) - before < floor * requests:
+        if (now := gauge.held().total) - before < floor * requests + _READING_BYTES:
             return False
         before = now
     return True

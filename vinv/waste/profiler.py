@@ -15,7 +15,7 @@ from vinv.messages.exploration import PassOrder, PassResult
 from vinv.messages.finding import Finding
 from vinv.messages.plan import ServicePlan
 from vinv.messages.profile import Recipe, Workload
-from vinv.messages.service import ServiceReport
+from vinv.messages.service import ServiceAccess, ServiceReport
 from vinv.sandbox.scratch import Scratch
 from vinv.services.world import World
 from vinv.waste.advising import ranked
@@ -89,14 +89,21 @@ class Profiler:
     def _beat(self) -> None:
         self._pulse(self._phase)
 
+    def _start(self, world: World, say: Callable[[str], None]) -> ServiceAccess:
+        """The budget does not pay for it."""
+        started = monotonic()
+        access = world.start(say)
+        self._end += monotonic() - started
+        return access
+
     def _study(self, world: World) -> Workload:
-        access = world.start(self._say)
+        access = self._start(world, self._say)
         self._profiled.service = replace(
             self._profiled.service, isolation=access.isolation, limits=world.limits
         )
         self._drained_at = monotonic()
         seconds = self._enter("finding valid requests", _FINDING) - monotonic()
-        order = replace(self._order, budget_s=max(seconds, self._order.budget_s * _FINDING / 2))
+        order = replace(self._order, budget_s=seconds)
         workload, self._profiled.result = find_workload(world, order, self._beat_and_drain)
         deadline = self._enter("building up data", _RECORDING)
         with Driver(world, workload, self._beat) as driver:
@@ -148,7 +155,7 @@ class Profiler:
             Gauge(root) as gauge,
             World(self._workspace, gauge.attached(self._plan), None) as world,
         ):
-            access = world.start()
+            access = self._start(world, lambda step: self._beat())
             code = Code(Path(access.source_root or root), self._tail.recording.modules)
             with Driver(world, workload, self._beat) as driver:
                 driver.stock(range(workload.rounds))
@@ -160,7 +167,8 @@ class Profiler:
         return timings
 
     def _time(self, driver: Driver, gauge: Gauge) -> dict[str, Timing]:
-        deadline, timings = self._enter("timing requests", _TIMING), {}
+        deadline = self._enter("timing requests", _TIMING)
+        timings: dict[str, Timing] = {}
         recipes = _measured(driver.workload)
         for done, recipe in enumerate(recipes):
             if timings and monotonic() > deadline:
@@ -219,6 +227,11 @@ class Profiler:
                 driver.restock()
                 driver.runner.get("/")  # the gauge starts with the first connection
 
+    def _why_not(self, unit: str) -> str:
+        if unit in self._skipped.get("time", ()):
+            return "the budget ran out before its turn"
+        return "no request to it could be repeated"
+
     def _result(self, timings: dict[str, Timing]) -> PassResult:
         result = self._profiled.result
         unchecked = [
@@ -228,9 +241,11 @@ class Profiler:
         if not timings:
             unchecked.append(f"No request to {self._plan.name} could be measured.")
         units = tuple(
-            replace(unit, median_ms=round(timings[unit.id].median_ms, 2))
+            replace(
+                unit, succeeded=True, reason=None, median_ms=round(timings[unit.id].median_ms, 2)
+            )
             if unit.id in timings
-            else replace(unit, median_ms=None)
+            else replace(unit, median_ms=None, reason=unit.reason or self._why_not(unit.id))
             for unit in result.units
         )
         return replace(

@@ -36,9 +36,8 @@ def repeated_queries(
         repeats = list(runs.values())
         series = _growth(repeats)
         most = max(len(spans) for _, spans in repeats)
-        if series and series.y[-1] >= max(GROWING_REPEATS, 2 * series.y[0]):
-            yield _finding(code, recording, repeats, series, timings.get(unit))
-        elif most >= STEADY_REPEATS and place[0] in recording.modules:
+        grows = series and series.y[-1] >= max(GROWING_REPEATS, 2 * series.y[0])
+        if grows or (most >= STEADY_REPEATS and place[0] in recording.modules):
             yield _finding(code, recording, repeats, series, timings.get(unit))
 
 
@@ -92,7 +91,7 @@ def _finding(
 
 def _slowest(run: Run) -> list[int]:
     """Most likely the handler, whose result the library went on to read."""
-    return run.calls["symbol"][run.calls["duration"].argsort()[-1:]].tolist()
+    return [int(run.calls["symbol"][at]) for at in run.calls["duration"].argsort()[-1:]]
 
 
 def _counts(repeats: Repeats, series: Series | None) -> str:

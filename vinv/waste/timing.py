@@ -5,18 +5,20 @@ from dataclasses import dataclass
 from statistics import median
 from time import monotonic
 
+from vinv.exercise.bank.batch import machine_slowdown
 from vinv.messages.profile import Recipe
 from vinv.waste.driver import Driver
 from vinv.waste.gauge import Gauge, Sample
 
 WORTH_SAMPLING_MS = 2.0
-_LEAST, _MOST = 3, 15  # requests, for each of timing and sampling
+_MOST_SLOWDOWN = 6.0  # one stall during the spin must not explain away a real wait
+_LEAST, _MOST = 3, 10  # requests, for each of timing and sampling
 
 
 @dataclass(frozen=True)
 class Timing:
     recipe: Recipe
-    milliseconds: float  # the quickest request: a busy machine only ever adds to it
+    milliseconds: float  # on a machine with nothing else to do
     median_ms: float
     cpu_ms: float
     sent_bytes: int  # of a request and its answer
@@ -47,7 +49,7 @@ def time_unit(driver: Driver, gauge: Gauge, recipe: Recipe, seconds: float) -> T
     cpu_s = gauge.cpu_s()
     alone = repeat(started + seconds / 2)
     cpu_ms = (gauge.cpu_s() - cpu_s) / len(alone) * 1000
-    figures = min(alone) * 1000, median(alone) * 1000, cpu_ms, size
+    figures = _quiet_ms(alone, cpu_ms), median(alone) * 1000, cpu_ms, size
     if figures[0] < WORTH_SAMPLING_MS:
         return Timing(recipe, *figures)
     gauge.start_sampling()
@@ -56,3 +58,12 @@ def time_unit(driver: Driver, gauge: Gauge, recipe: Recipe, seconds: float) -> T
     finally:
         samples = gauge.stop_sampling()
     return Timing(recipe, *figures, tuple(samples), sum(sampled), len(sampled))
+
+
+def _quiet_ms(latencies: list[float], cpu_ms: float) -> float:
+    """The quickest request, unless even that had to wait for a processor."""
+    quickest = min(latencies) * 1000
+    if quickest < WORTH_SAMPLING_MS or quickest <= cpu_ms:
+        return quickest
+    queueing = cpu_ms * (min(machine_slowdown(), _MOST_SLOWDOWN) - 1)
+    return min(quickest, max(cpu_ms, median(latencies) * 1000 - queueing))

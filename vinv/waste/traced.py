@@ -14,7 +14,7 @@ from vinv.messages.advice import Advice
 from vinv.messages.finding import Finding
 from vinv.tracer.launch import recorder_in_use
 from vinv.waste.code import Code, Function
-from vinv.waste.effects import speaks_of_authentication
+from vinv.waste.effects import is_middleware, speaks_of_authentication
 from vinv.waste.gauge import Line
 from vinv.waste.hotspots import BLOCKED_CLIENTS, BLOCKING_MS, HOT_MS, HOT_SHARE
 from vinv.waste.recording import Recording, Run
@@ -92,7 +92,7 @@ def _findings(
         advice = replace(advice, measure="time-under-load", clients=BLOCKED_CLIENTS)
         yield code.finding("blocking-call", run.unit, chain + blocking, summary, advice)
     # The time of a coroutine or a generator includes what went on while it was suspended.
-    elif kind == "function" and share >= HOT_SHARE and not _is_deliberate(function):
+    elif kind == "function" and share >= HOT_SHARE and not _is_excused(function):
         summary = f"{function.name} takes about {own_ms:.1f} ms, {share:.0%} of its run"
         yield code.finding("hotspot", run.unit, chain, summary, advice)
 
@@ -102,9 +102,10 @@ def _known_to_block(function: Function) -> list[Line]:
     return [(function.file, line) for line in lines[:1]]
 
 
-def _is_deliberate(function: Function) -> bool:
+def _is_excused(function: Function) -> bool:
     called = [name for name, _ in function.calls()]
-    return "time.sleep" in called or speaks_of_authentication(function.name, *called)
+    is_slow_by_design = "time.sleep" in called or speaks_of_authentication(function.name, *called)
+    return is_slow_by_design or is_middleware(function)
 
 
 def _runs_on_the_loop(code: Code, chain: list[Line]) -> bool:

@@ -12,7 +12,7 @@ from vinv.messages.case import Inputs, Json, Step
 Change = Callable[[str, Json], Json]  # from an input's name and value
 
 _NAMES_A_THING = frozenset({"id", "key", "code", "seed", "sku", "number"})
-_SPREAD = 5  # any other number may be a size or a depth, so it stays near where it was
+SPREAD = 5  # any other number may be a size or a depth, so it stays near where it was
 
 
 def variables(step: Step) -> list[str]:
@@ -23,6 +23,15 @@ def variables(step: Step) -> list[str]:
         for name, value in values.items()
         if isinstance(value, str | int | float) and not isinstance(value, bool)
     ]
+
+
+def has_numbers(step: Step, varying: tuple[str, ...]) -> bool:
+    """Then it takes `SPREAD` requests to see every value that they will have."""
+    return any(
+        f"{place} {name}" in varying and not str(value).strip("-.0123456789")
+        for place, values in _places(step.inputs).items()
+        for name, value in values.items()
+    )
 
 
 def varied(step: Step, varying: tuple[str, ...], serial: int) -> Step:
@@ -71,7 +80,7 @@ def _another(name: str, value: Json, serial: int) -> Json:
         return mailbox + _letters(serial) + at + domain
     if isinstance(value, int | float):
         is_a_name = not _NAMES_A_THING.isdisjoint(words_of(name))
-        return value + (serial if is_a_name else 1 + serial % _SPREAD)
+        return value + (serial if is_a_name else 1 + serial % SPREAD)
     return value
 
 

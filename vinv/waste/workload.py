@@ -16,21 +16,22 @@ from vinv.exercise.explore.unit import Unit, reported
 from vinv.exercise.login import words
 from vinv.exercise.login.discover import log_in
 from vinv.exercise.runner import Runner
-from vinv.exercise.scorecard import IGNORED, unit_reports
+from vinv.exercise.scorecard import IGNORED, unchecked_work, unit_reports
 from vinv.exercise.survey import scenarios_of, survey, without_ignored
 from vinv.exercise.target import Target
 from vinv.exercise.wire import Reply
 from vinv.exercise.wire.request import SAFE_METHODS
+from vinv.messages.bank import Bank
 from vinv.messages.case import FROM_IDENTITY, Case, Step
 from vinv.messages.exploration import PassOrder, PassResult
 from vinv.messages.profile import Recipe, Workload
 from vinv.waste.driver import Driver, Pulse, is_read
-from vinv.waste.variation import variables
+from vinv.waste.variation import SPREAD, has_numbers, variables
 
 MAX_OTHERS = 60
 MAX_VARIABLES = 12
 AUTHENTICATION = "it logs in or out, or handles a password, which is slow by design"
-DESTRUCTIVE = "it takes data away"
+DESTRUCTIVE = "its method or its name says that it takes data away"
 _FURTHER_REQUESTS = 25  # for each unit, once all have succeeded, to reach other branches
 _DESTROYS = re.compile(r"delet|remov|destroy|reset|clear|flush|purge|shutdown|cancel", re.I)
 
@@ -70,7 +71,8 @@ def find_workload(target: Target, order: PassOrder, pulse: Pulse) -> Found:
         units = reported(session.units.values())
         # The project's own handlers first: the budget may not reach those of its libraries.
         units.sort(key=lambda unit: unit.operation.handler is None)
-        plain = [cases.first.get(unit.id) or _slow_read(unit) for unit in units]
+        known = _banked(order.bank) | cases.first
+        plain = [known.get(u.id) or _slow_read(u) for u in units if u.skipped != IGNORED]
         recipes = [_recipe(case) for case in plain if case and not _authenticates(case.steps[-1])]
         others = [case for case in cases.cover(set(), False) if _can_follow(case, runner.redact)]
         workload = Workload(
@@ -86,8 +88,13 @@ def find_workload(target: Target, order: PassOrder, pulse: Pulse) -> Found:
             replace(each, reason=unused.get(each.id, each.reason))
             for each in unit_reports(session.units.values(), target.access.name, ())
         )
+        unreached = unchecked_work(units, reports)
         result = PassResult(
-            reports, runner.requests, login.identities, catalog.limits, login.unchecked
+            reports,
+            runner.requests,
+            login.identities,
+            tuple(catalog.limits),
+            (*login.unchecked, *unreached),
         )
     return Found(workload, result)
 
@@ -105,9 +112,11 @@ def _accepted(driver: Driver, recipe: Recipe, names: list[str]) -> tuple[str, ..
     plain = driver.attempt(recipe)
 
     def accepts(*varying: str) -> bool:
-        reply = driver.attempt(replace(recipe, varying=varying), vary=True)
+        trial = replace(recipe, varying=varying)
+        times = SPREAD if has_numbers(recipe.case.steps[-1], varying) else 1
+        replies = (driver.attempt(trial, vary=True) for _ in range(times))
         # A form that is refused comes back with 200, where one that is taken redirects.
-        return reply.normal and (reply.status == plain.status or not plain.normal)
+        return all(r.normal and (r.status == plain.status or not plain.normal) for r in replies)
 
     if accepts(*names):
         return tuple(names)
@@ -133,6 +142,18 @@ def _stopping_early(session: Session) -> Callable[[Unit], None]:
             session.deadline = 0.0
 
     return turn
+
+
+def _banked(bank: Bank) -> dict[str, Case]:
+    """An earlier `vinv run` may have had the time to get further. The shortest case wins."""
+    ways = [
+        Case(banked.case.steps[: index + 1])
+        for banked in bank.cases
+        for index, baseline in enumerate(banked.baselines)
+        if baseline.earned
+    ]
+    ways.sort(key=lambda case: len(case.steps))
+    return {case.steps[-1].unit: case for case in reversed(ways)}
 
 
 def _slow_read(unit: Unit) -> Case | None:

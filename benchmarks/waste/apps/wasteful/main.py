@@ -74,8 +74,9 @@ def list_artists():
 
 
 def longest_titles(titles):  # wastes: hotspot
-    padded = [*titles, *map(str, range(300_000))]
-    return sorted(padded, key=len, reverse=True)[:3]
+    for _ in range(1 + 200_000 // (1 + len(titles))):
+        ranked = sorted(titles, key=len, reverse=True)
+    return ranked[:3]
 
 
 @app.get("/chart")
@@ -87,13 +88,13 @@ def chart():
 
 @app.get("/status")
 async def status():  # wastes: blocking-call
-    time.sleep(0.03)
+    time.sleep(0.04)
     await asyncio.sleep(0)
     return {"mixer": "up"}
 
 
 def tuning(scale):  # wastes: cache-candidate
-    return hashlib.sha256(scale.encode() * 2_000_000).hexdigest()[:8]
+    return hashlib.sha256(scale.encode() * 1_500_000).hexdigest()[:8]
 
 
 def tip_of_the_day(scale):

@@ -81,8 +81,9 @@ class Sampler:
                 innermost = depth
         if not own:
             return None
-        below = stack[innermost + 1 :][-_LIBRARY_FRAMES:]
-        library = tuple(f"{f.f_globals.get('__name__')}.{f.f_code.co_name}" for f in below)
+        below = stack[innermost + 1 :]
+        del below[1:-_LIBRARY_FRAMES]
+        library = tuple(f"{f.f_globals.get('__name__', '')}.{f.f_code.co_name}" for f in below)
         return tuple(own[-_OWN_FRAMES:]), library, awaiting
 
 

@@ -1,0 +1,1 @@
+"""Whether `vinv profile` finds planted waste, and `vinv optimize` judges patches rightly."""

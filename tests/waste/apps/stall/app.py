@@ -1,0 +1,34 @@
+"""A price list that leaks. PATCH names the way in which it has been "improved"."""
+
+import json
+import os
+import sys
+import uuid
+from urllib.parse import parse_qs
+from wsgiref.simple_server import WSGIRequestHandler, make_server
+
+PATCH = os.environ["PATCH"]
+prices, totals, log = [], {}, []
+
+
+def total(times):
+    if PATCH == "none":
+        log.append(bytes(20_000))
+    if PATCH == "stale":
+        return totals.setdefault(times, sum(prices) * times)
+    return sum(prices) * (max(times, 1) if PATCH == "wrong" else times)
+
+
+def app(environ, start_response):
+    if environ["REQUEST_METHOD"] == "POST":
+        prices.append(
+            json.loads(environ["wsgi.input"].read(int(environ["CONTENT_LENGTH"])))["price"]
+        )
+    times = int(parse_qs(environ["QUERY_STRING"]).get("times", ["0"])[0])
+    answer = {"total": total(times) if environ["PATH_INFO"] == "/total" else None}
+    start_response("200 OK", [("Content-Type", "application/json")])
+    return [json.dumps({**answer, "request": str(uuid.uuid4())}).encode()]
+
+
+WSGIRequestHandler.log_message = lambda *arguments: None
+make_server("127.0.0.1", int(sys.argv[1]), app).serve_forever()
