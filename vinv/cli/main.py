@@ -16,6 +16,7 @@ from vinv.cli.fix import dispute, episodes, fix, revert
 from vinv.cli.hook import hook
 from vinv.cli.index import index
 from vinv.cli.init import init
+from vinv.cli.lsp import lsp
 from vinv.cli.mcp import mcp
 from vinv.cli.profile import optimize, profile
 from vinv.cli.regress import regress
@@ -89,6 +90,7 @@ app.command()(scenarios)
 app.command()(profile)
 app.command()(optimize)
 app.command()(mcp)
+app.command()(lsp)
 app.command()(connect)
 app.command(hidden=True)(hook)
 app.add_typer(deficits, name="deficits")

@@ -13,6 +13,7 @@ from vinv.messages.jobs import JobActivity
 from vinv.messages.monitor import LogEntry, Snapshot
 from vinv.messages.text import count
 from vinv.operations.actors import is_service
+from vinv.supervision.watchdog import INSPECTOR
 from vinv.tui.panel import Column, Row
 from vinv.tui.text import (
     BAD,
@@ -48,7 +49,7 @@ _STATES = {
 }
 _ROLES = {
     ROOT: "holds the repo and runs this tree",
-    "supervisor": "reports on the tree",
+    INSPECTOR: "reports on the tree",
     names.LEDGER: "stores jobs, findings and episodes",
     names.WATCHDOG: "kills workers that are stuck",
     names.TRACER: "stores what the probe recorded",
@@ -56,7 +57,7 @@ _ROLES = {
     names.EXERCISER: "sends the requests",
     names.INDEXER: "keeps the code index current",
     names.EMBEDDER: "embeds symbols for search",
-    "verifier": "judges patches",
+    names.VERIFIER: "judges patches",
 }
 
 
@@ -109,17 +110,18 @@ def job_line(job: JobActivity) -> Text:
 
 
 def _branch(snapshot: Snapshot, supervisor: str, indent: str) -> Iterator[Row]:
-    children = [
-        shown
-        for child in _under(snapshot, supervisor)
-        # Each service has a supervisor to itself, which would only repeat its name.
-        for shown in (_under(snapshot, child.name) if child.name.count("/") > 1 else [child])
-    ]
+    children = [_folded(snapshot, child) for child in _under(snapshot, supervisor)]
     for child in children:
         is_last = child is children[-1]
         name = line(child.name, FAINT if child.name.startswith("/") else "")
         yield _row(snapshot, child, Text.assemble((indent + "├└"[is_last] + " ", FAINT), name))
         yield from _branch(snapshot, child.name, indent + "│ "[is_last] + " ")
+
+
+def _folded(snapshot: Snapshot, node: ActorStatus) -> ActorStatus:
+    """An actor stands in for a supervisor that it has to itself."""
+    below = _under(snapshot, node.name)
+    return below[0] if len(below) == 1 and not below[0].name.startswith("/") else node
 
 
 def _under(snapshot: Snapshot, supervisor: str) -> list[ActorStatus]:

@@ -111,7 +111,8 @@ class Dashboard(Screen[None]):
             "news": header.news(snapshot, self._actions.at_work),
             "tabs": header.tabs(counts, self.current),
         }.items():
-            self.query_one(f"#{name}", Static).update(text)
+            # As a span: Textual would take a whole text's "red" for the one of CSS.
+            self.query_one(f"#{name}", Static).update(Text.assemble(text))
         self._show_selected()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

@@ -67,7 +67,8 @@ def _state(finding: Finding) -> Text:
 
 def _source(finding: Finding) -> RenderableType:
     digits, numbered = len(str(finding.excerpt[-1].number)), []
-    for source in finding.excerpt:
+    filled = [each.number for each in finding.excerpt if each.text.strip()] or [0]
+    for source in (each for each in finding.excerpt if filled[0] <= each.number <= filled[-1]):
         # Line by line: an excerpt may begin inside a string.
         code = _PYTHON.highlight(line(source.text).plain)
         code.rstrip()
@@ -77,4 +78,4 @@ def _source(finding: Finding) -> RenderableType:
             numbered.append((Text(f"▶ {source.number:>{digits}} │", f"bold {BAD}"), code))
         else:
             numbered.append((Text(f"  {source.number:>{digits}} │", FAINT), code))
-    return labelled(numbered)
+    return labelled(numbered, gap=1)

@@ -12,6 +12,8 @@ from textual.widgets.option_list import Option
 
 from vinv.tui.text import FAINT
 
+LAST_COLUMN = 18  # the gaps narrow to leave it this much
+
 
 class Column(NamedTuple):
     title: str
@@ -76,7 +78,7 @@ def lay_out(columns: Sequence[Column], rows: Sequence[Row], width: int) -> list[
         min(max(cells[at].cell_len for cells in table), max(12, int(column.widest * width)))
         for at, column in enumerate(columns[:-1])
     ]
-    gap = " " * (2 if width > 90 else 1)
+    gap = " " * (2 if sum(widths) + 2 * len(widths) + LAST_COLUMN <= width else 1)
     widths.append(max(1, width - sum(widths) - len(gap) * len(widths)))
     return [Text(gap).join(map(_fitted, cells, columns, widths)) for cells in table]
 

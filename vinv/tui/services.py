@@ -113,7 +113,7 @@ def _facts(snapshot: Snapshot, service: ServiceReport) -> Iterator[tuple[str, Te
 def _units(snapshot: Snapshot, units: list[UnitReport]) -> Table:
     """The broken first, then those that never gave their normal answer."""
     broken = {f.unit for f in snapshot.report.findings if f.state == "open" and f.is_defect}
-    table = Table.grid(padding=(0, 1), expand=True)
+    table = Table.grid(padding=(0, 2), expand=True)
     table.add_column()
     table.add_column(ratio=1, overflow="fold")
     table.add_column(justify="right", no_wrap=True)

@@ -31,9 +31,9 @@ def heading(text: str) -> Text:
     return Text("\n").append_text(line(text, "bold"))
 
 
-def labelled(rows: Iterable[tuple[Text | str, RenderableType]]) -> Table:
+def labelled(rows: Iterable[tuple[Text | str, RenderableType]], gap: int = 2) -> Table:
     """Two columns, so that what wraps stays clear of the labels."""
-    table = Table.grid(padding=(0, 1))
+    table = Table.grid(padding=(0, gap))
     table.add_column(no_wrap=True)
     table.add_column(overflow="fold")
     for label, value in rows:

@@ -10,6 +10,11 @@ _BEFORE, _AFTER = 3, 2
 _MAX_LINE_CHARACTERS = 200
 
 
+def comparable(line: str) -> str:
+    """A line as an excerpt keeps it."""
+    return line.rstrip()[:_MAX_LINE_CHARACTERS]
+
+
 class Source:
     def __init__(self, root: str | None) -> None:
         self._root = root
@@ -25,7 +30,7 @@ class Source:
             return []
         try:
             with tokenize.open(Path(self._root, file)) as stream:
-                return [line.rstrip()[:_MAX_LINE_CHARACTERS] for line in stream]
+                return [comparable(line) for line in stream]
         except (OSError, SyntaxError, UnicodeError):
             return []
 
