@@ -89,7 +89,9 @@ class Commands(Oracle):
         if self._is_about_the_sandbox(ending):
             why = self._redact(_last_line(ending.errors), command)
             return ReplayResult("could-not-check", f"`{shown}` needs what is out of reach: {why}")
-        found = replace(self._finding(probe, shown, command, ending), reproduce=shown)
+        piped = f"printf %s {shlex.quote(command.stdin)} | " if command.stdin else ""
+        script = self._redact(piped, command) + shown
+        found = replace(self._finding(probe, shown, command, ending), reproduce=script)
         return ReplayResult("fails", found.summary, found)
 
     def smaller(self, probe: Probe) -> Iterable[Probe]:

@@ -24,7 +24,6 @@ _CALL_STRIDE, _REQUEST_STRIDE = 20, 5  # a request costs a reset, and a call onl
 
 class Concurrency(Oracle):
     name = "concurrency"
-    deadlock_s = DEADLOCK_S
 
     def __init__(self, ground: Ground) -> None:
         super().__init__(ground)
@@ -52,9 +51,16 @@ class Concurrency(Oracle):
             return self._race_requests(arm.target, turn)
         if arm.target not in self._calls:
             callee = self._safe[arm.target]
+            if not self.ground.lab.examples(callee):
+                why = (
+                    f"{callee.owner or callee.id} says it is thread-safe, but could not be called."
+                )
+                return Haul(exhausted=True, unchecked=[why])
             siblings = [c for c in self._safe.values() if _home(c) == _home(callee)]
             scenes = call_scenes.plan_scenes(callee, siblings, self.ground.lab.examples)
-            self._calls[arm.target] = hunt.Hunt(scenes, _CALL_STRIDE, self._blamed[CALLS])
+            self._calls[arm.target] = hunt.Hunt(
+                arm.target, scenes, _CALL_STRIDE, self._blamed[CALLS]
+            )
         return self._calls[arm.target].advance(Calls(self.ground.lab), CALLS, turn)
 
     def check(self, probe: Probe) -> ReplayResult:
@@ -63,7 +69,7 @@ class Concurrency(Oracle):
             calls = codec.from_json(options["scene"], CallScene)
             return hunt.check(Calls(self.ground.lab), calls, probe)
         login = codec.from_json(options["login"], LoginPlan)
-        with in_service(served(self.ground, options["service"]), login, self.deadlock_s) as venue:
+        with in_service(served(self.ground, options["service"]), login, DEADLOCK_S) as venue:
             return hunt.check(venue, codec.from_json(options["scene"], RequestScene), probe)
 
     def _race_requests(self, service: str, turn: Turn) -> Haul:
@@ -72,15 +78,18 @@ class Concurrency(Oracle):
             scenes = request_scenes.plan_scenes(bank, self.ground.settings.ignore)
             if not scenes:
                 return nothing_banked(service, "race")
-            self._requests[service] = hunt.Hunt(scenes, _REQUEST_STRIDE, self._blamed[service])
-        with in_service(served(self.ground, service), bank.login, self.deadlock_s) as venue:
+            self._requests[service] = hunt.Hunt(
+                service, scenes, _REQUEST_STRIDE, self._blamed[service]
+            )
+        with in_service(served(self.ground, service), bank.login, DEADLOCK_S) as venue:
             return self._requests[service].advance(venue, REQUESTS, turn)
 
     def _module_doc(self, file: str) -> str:
+        """With several classes, some are likely to be parts that another one's lock guards."""
         with contextlib.suppress(SyntaxError, ValueError, OSError):
-            return (
-                ast.get_docstring(ast.parse((self.ground.workspace.root / file).read_bytes())) or ""
-            )
+            module = ast.parse((self.ground.workspace.root / file).read_bytes())
+            if sum(isinstance(node, ast.ClassDef) for node in module.body) <= 1:
+                return ast.get_docstring(module) or ""
         return ""
 
 

@@ -51,11 +51,11 @@ class CallScene(Record):
 
 
 def claims_safety(callee: Callee, module_doc: str) -> bool:
-    """The nearest text that speaks of threads decides."""
+    """The nearest text that speaks of threads decides. Of a module's, only the opening counts."""
     if callee.kind == "class" or callee.shape != "plain" or _PROTOCOL.search(name_of(callee)):
         return False
     own_names = ".".join(callee.id.split(".")[-2:]) if callee.owner else name_of(callee)
-    for text in (callee.doc, callee.owner_doc, own_names, module_doc.partition("\n\n")[0]):
+    for text in (callee.doc, callee.owner_doc, own_names, " ".join(module_doc.split()[:5])):
         sentences = [
             s for s in re.split(r"(?<=[.!])\s", " ".join(text.split())) if _CLAIM.search(s)
         ]

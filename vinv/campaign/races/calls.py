@@ -46,7 +46,10 @@ class CallArena:
         scene, lab = self._scene, self._lab
         order = {
             **{name: getattr(scene, name) for name in ("setup", "pair", "watched", "reads")},
-            "first": first, "goal": goal, "patient": patient, "seconds": _WAIT_S,
+            "first": first,
+            "goal": goal,
+            "patient": patient,
+            "seconds": _WAIT_S,
         }
         imports = lab.imports_of(Call(scene.setup, ""))
         report = lab.ask("races.run", order, _Report | None, seconds=3 * _WAIT_S, imports=imports)

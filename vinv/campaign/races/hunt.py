@@ -23,12 +23,14 @@ _MOST_SHRINKS = 8
 class Hunt(Generic[Scene]):
     """A scene gets `stride` switches, then waits for the others: the likeliest few find most."""
 
-    def __init__(self, scenes: Iterable[Scene], stride: int, blamed: set[str]) -> None:
+    def __init__(
+        self, subject: str, scenes: Iterable[Scene], stride: int, blamed: set[str]
+    ) -> None:
         """`blamed` holds units and functions with a known race, which other pairs would refind."""
         self._waiting: deque[tuple[Scene, set[Switch]]] = deque((s, set()) for s in scenes)
-        self._stride, self._blamed = stride, blamed
+        self._subject, self._stride, self._blamed = subject, stride, blamed
         self._probes = 0
-        self._held = self._overlapped = False
+        self._ran = self._held = self._overlapped = False
 
     def advance(self, venue: Venue[Scene], technique: str, turn: Turn) -> Haul:
         deadline, rng = monotonic() + turn.seconds, random.Random(turn.seed)
@@ -37,18 +39,27 @@ class Hunt(Generic[Scene]):
             scene, tried = self._waiting.popleft()
             if found := self._search(venue, scene, tried, rng):
                 findings.append(_finding(venue, technique, *self._shrunk(venue, scene, *found)))
-        serial_only = not self._waiting and self._held and not self._overlapped
         return Haul(
             probes=self._probes - before,
             findings=findings,
             exhausted=not self._waiting,
-            unchecked=[f"{venue.service} {ONE_AT_A_TIME}."] if serial_only else (),
+            unchecked=() if self._waiting else self._unchecked(),
+        )
+
+    def _unchecked(self) -> list[str]:
+        if self._held and not self._overlapped:
+            return [f"{self._subject} {ONE_AT_A_TIME}."]
+        return (
+            []
+            if self._ran
+            else [f"No race was forced in {self._subject}: nothing tried succeeded."]
         )
 
     def _search(
         self, venue: Venue[Scene], scene: Scene, tried: set[Switch], rng: random.Random
     ) -> tuple[Switch, Anomaly] | None:
         if not self._blamed.isdisjoint(scene.units):
+            self._ran = True
             return None
         race = Race(venue.arena(scene), venue.source)
         worthwhile = not scene.only_reads or race.serial.is_stateful or race.shares
@@ -61,6 +72,7 @@ class Hunt(Generic[Scene]):
                     return switch, anomaly
         finally:
             self._probes += race.trials
+            self._ran |= race.runs
             self._held |= race.held
             self._overlapped |= race.overlapped
         if due and not tried and (sequel := venue.sequel(scene)):
@@ -80,7 +92,7 @@ class Hunt(Generic[Scene]):
                 break
             tried.add(smaller)
             race = Race(venue.arena(smaller), venue.source)
-            again = race.attempt(switch, patient=True) if race.serial.usable else None
+            again = race.attempt(switch, patient=True) if race.runs else None
             self._probes += race.trials
             if again and again.kind == anomaly.kind:
                 scene, anomaly = smaller, again
@@ -90,7 +102,7 @@ class Hunt(Generic[Scene]):
 def check(venue: Venue[Scene], scene: Scene, probe: Probe) -> ReplayResult:
     switch = codec.from_json(probe.options["switch"], Switch)
     race = Race(venue.arena(scene), venue.source)
-    if not race.serial.usable or not race.serial.succeeds:
+    if not race.runs:
         return ReplayResult(
             "could-not-check", "Its two parties no longer succeed, even one after the other."
         )

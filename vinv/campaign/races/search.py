@@ -50,8 +50,12 @@ class Race:
         self.trials = 0
         self.held = self.overlapped = False
         self.serial = self._run_serially()
-        if self.serial.usable:
+        if self.runs:
             self.serial = self._run_serially()
+
+    @property
+    def runs(self) -> bool:
+        return self.serial.usable and self.serial.succeeds
 
     @property
     def shares(self) -> bool:
@@ -63,7 +67,7 @@ class Race:
         """The likeliest first. The seed orders those that are equally likely."""
         found = [s for s in self._passed() if not _INERT.match(self._text(s.point))]
         rng.shuffle(found)
-        return sorted(found, key=self._rank)[:MOST_SWITCHES] if self.serial.usable else []
+        return sorted(found, key=self._rank)[:MOST_SWITCHES] if self.runs else []
 
     def attempt(self, switch: Switch, *, patient: bool = False) -> Anomaly | None:
         outcome = self._force(switch, patient)

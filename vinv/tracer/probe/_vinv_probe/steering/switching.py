@@ -16,7 +16,7 @@ from .points import Point, Trail, is_user
 
 _SHARED_STORES = ("STORE_ATTR", "STORE_SUBSCR", "STORE_GLOBAL", "STORE_DEREF")
 _ARITHMETIC = ("BINARY_OP", "BINARY_ADD", "BINARY_SUBTRACT", "INPLACE_")
-_IS_FUNCTION = 0x01  # a code flag
+_IS_FUNCTION, _RESUMABLE = 0x01, 0x20 | 0x80 | 0x200  # code flags
 
 
 class Switcher:
@@ -36,6 +36,7 @@ class Switcher:
         frame.f_trace = self._on_step if is_user(frame) else None
         frame.f_trace_opcodes = True  # Python 3.12 wants this on some frame before `settrace`
         sys.settrace(self._on_call)
+        frame.f_trace_opcodes = is_user(frame) and bool(_updates(frame.f_code))
 
     def follow_tasks(self) -> None:
         if "asyncio.events" in sys.modules:
@@ -48,9 +49,9 @@ class Switcher:
             _following.remove(self)
 
     def _on_call(self, frame: FrameType, event: str, _: object) -> Any:
-        if self._over:
-            sys.settrace(None)
-        elif frame.f_code.co_flags & _IS_FUNCTION and is_user(frame) and self.trail.is_mine():
+        # This stays installed: early Python 3.12 crashes on `f_trace_opcodes` with no tracer.
+        is_function = frame.f_code.co_flags & _IS_FUNCTION
+        if is_function and not self._over and is_user(frame) and self.trail.is_mine():
             frame.f_trace = self._on_step
             frame.f_trace_opcodes = bool(_updates(frame.f_code))
             return self._on_step
@@ -120,6 +121,8 @@ def _runs_a_loop() -> bool:
 @functools.cache
 def _updates(code: CodeType) -> frozenset[int]:
     """Offsets of the stores in statements such as `self.total += amount`."""
+    if code.co_flags & _RESUMABLE:  # it may go on in a thread that has no tracer
+        return frozenset()
     offsets, computed = set(), False
     for instruction in dis.get_instructions(code):
         name = instruction.opname
