@@ -43,7 +43,12 @@ def judge(
     sides.restarted |= {n.removeprefix("start:") for n in accepted if n.startswith("start:")}
     with Crew(sides.workspace.root) as crew:
         trial = _Trial(sides, dataclasses.replace(terms, accepted=accepted), crew)
-        verdict = crew.outcome(crew.start(trial.run), pulse)
+        try:
+            verdict = crew.outcome(crew.start(trial.run), pulse)
+        except RecursionError:
+            raise VinvError(
+                "A changed file is nested too deeply to be read.", "Split its longest expression."
+            ) from None
     gates = list(verdict.gates)
     for gate in extra:
         pulse(gate.name)

@@ -62,14 +62,11 @@ def differences(
     cases: Sequence[Case], old: Sequence[list[Played]], new: Sequence[list[Played]]
 ) -> Iterator[Difference]:
     """What differs in every one of the `new` runs from what the `old` runs agree on."""
-    diverged, now = False, time.time()
+    diverged = False
     for number, case in enumerate(cases):
         for index, step in enumerate(case.steps):
             before = agreed(old[0][number].observed[index], old[-1][number].observed[index])
-            first, last = (
-                changes(before, run[number].observed[index], False, (now, now))
-                for run in (new[0], new[-1])
-            )
+            first, last = (_changes(before, run[number], index) for run in (new[0], new[-1]))
             reply = new[-1][number].replies[index]
             if steady := tuple(change for change in first if change in last):
                 yield Difference(case, index, before, reply, steady, diverged)
@@ -77,6 +74,36 @@ def differences(
                 diverged |= step.method not in SAFE_METHODS and before.earned != reply.normal
                 if before.earned != reply.normal:
                     break
+
+
+def _changes(before: Baseline, played: Played, index: int) -> list[Change]:
+    reply, now = played.replies[index], time.time()
+    if 400 <= before.status < 500 and reply.status == 500 and real_fault(reply):
+        return [Change("contract", "degraded", f"answered {before.status}, now 500")]
+    return changes(before, played.observed[index], False, (now, now))
+
+
+def unlike_untraced(
+    cases: list[Case], traced: Runner, untraced: Runner, first: tuple[list[Played], list[Played]]
+) -> list[Objection]:
+    """For gate 3: code that behaves only while it is watched. `first` is a run of each."""
+
+    def broken() -> dict[str, str]:
+        return {
+            each.unit: untraced.redact(change.detail)
+            for each in differences(cases, watched, unwatched)
+            for change in each.changes
+            if _is_breach(change) and each.reply.status != 429
+        }
+
+    watched, unwatched = [first[0]], [first[1]]
+    if broken():
+        watched.append(play(traced, cases))
+        unwatched.append(play(untraced, cases))
+    return [
+        Objection(f"untraced:{unit}", f"{unit} differs once there is no tracer: {detail}.")
+        for unit, detail in broken().items()
+    ]
 
 
 class Replay:
@@ -131,7 +158,7 @@ class Replay:
 
     def _weigh(self, seen: Difference, ordinary: bool, lost: bool, keep_values: bool) -> None:
         reply, unit, step = seen.reply, seen.unit, seen.case.steps[seen.index]
-        broken = [c for c in seen.changes if (c.kind, c.direction) == ("contract", "degraded")]
+        broken = list(filter(_is_breach, seen.changes))
         told = (
             f"{unit}: {'; '.join(c.detail for c in (broken or seen.changes)[:3])}{_fault(reply)}."
         )
@@ -165,6 +192,10 @@ class Replay:
             self._seen.objections.append(
                 Objection(name, self._candidate.redact(detail), reproduce=lines)
             )
+
+
+def _is_breach(change: Change) -> bool:
+    return (change.kind, change.direction) == ("contract", "degraded")
 
 
 def _may_be_refused(seen: Difference) -> bool:

@@ -22,7 +22,7 @@ from vinv.verify.execution import Execution
 from vinv.verify.gates import Observations, counted, some
 from vinv.verify.memo import Memo
 from vinv.verify.probing import Fresh, Learned, Prober
-from vinv.verify.replaying import Batch, Replay, batch_of, differences
+from vinv.verify.replaying import Batch, Replay, batch_of, unlike_untraced
 from vinv.verify.sides import Side, Sides
 from vinv.verify.terms import Terms
 
@@ -130,16 +130,24 @@ class _Service:
             raise VinvError("It did not start.")
         self._crew.phase = f"replaying {self._name} on both sides"
         batch = self._batch(learned, found)
-        if old is not None:
-            self._replay(old, new, learned, batch, plain)
-        else:
-            self._compare_untraced(new, batch, play(new.runner, list(batch)), plain.result())
+        cases, untraced = list(batch), self._untraced(plain.result(), new)
+        unwatched = self._crew.start(lambda: play(untraced, cases) if untraced else [])
+        answers = self._replay(old, new, learned, batch) if old else play(new.runner, cases)
+        if untraced:
+            runs = (answers, unwatched.result())
+            self._checks.start.objections += unlike_untraced(cases, new.runner, untraced, runs)
         self._crew.phase = f"confirming the defects of {self._name}"
         self._judge_exploring(old, learned, new, found)
 
     def _prober(self, world: World) -> Prober:
         runner = self._stack.enter_context(Runner(world, pulse=self._crew.check))
         return Prober(runner, self._sides.settings.ignore, self._terms.seed)
+
+    def _untraced(self, world: Started, new: Prober) -> Runner | None:
+        if isinstance(world, VinvError):
+            return None
+        runner = Runner(Fresh(world), new.runner.login, pulse=self._crew.check)
+        return self._stack.enter_context(runner)
 
     def _explore_base(self, world: Started) -> tuple[Prober | None, Learned]:
         if isinstance(world, VinvError):
@@ -173,36 +181,18 @@ class _Service:
         kept = (case for case in banked if not any(covers(step.unit) for step in case.steps))
         return batch_of(ordinary, (*kept, *odd))
 
-    def _replay(
-        self, old: Prober, new: Prober, learned: Learned, batch: Batch, plain: Future[Started]
-    ) -> None:
+    def _replay(self, old: Prober, new: Prober, learned: Learned, batch: Batch) -> list[Played]:
         seen = self._checks.replay
         replay = Replay(self._crew, old.runner, new.runner, seen)
         replay.compare_routes(old.routes, new.routes)
         answers = replay.compare_answers(batch, keep_values=self._terms.keep_values)
-        self._compare_untraced(new, batch, answers, plain.result())
         replay.compare_access([case for case, is_ordinary in batch.items() if is_ordinary])
         for written in load_cases(self._sides.base.folder, self._name):
             replay.check_written(written)
         if learned.unfinished:
             seen.doubts.append(_out_of_time("banking", learned.unfinished))
         seen.notes += old.login.unchecked
-
-    def _compare_untraced(
-        self, new: Prober, batch: Batch, answers: list[Played], world: Started
-    ) -> None:
-        """Code that behaves only while it is watched has to show here."""
-        if isinstance(world, VinvError):
-            return
-        cases, traced = list(batch), [answers]
-        with Runner(Fresh(world), new.runner.login, pulse=self._crew.check) as runner:
-            untraced = [play(runner, cases)]
-            if _broken(cases, traced, untraced):
-                traced.append(play(new.runner, cases))
-                untraced.append(play(runner, cases))
-        for unit, detail in _broken(cases, traced, untraced).items():
-            told = f"{unit} differs once there is no tracer: {runner.redact(detail)}."
-            self._checks.start.objections.append(Objection(f"untraced:{unit}", told))
+        return answers
 
     def _judge_exploring(
         self, old: Prober | None, learned: Learned, new: Prober, found: Learned
@@ -221,17 +211,6 @@ class _Service:
         if new.routes:
             requests = counted(new.runner.requests, "request")
             seen.checked.append(f"Sent {self._name} {requests}{aimed}.")
-
-
-def _broken(
-    cases: list[Case], traced: list[list[Played]], untraced: list[list[Played]]
-) -> dict[str, str]:
-    return {
-        each.unit: change.detail
-        for each in differences(cases, traced, untraced)
-        for change in each.changes
-        if (change.kind, change.direction) == ("contract", "degraded") and each.reply.status != 429
-    }
 
 
 def _out_of_time(work: str, units: Sequence[str]) -> str:
