@@ -11,9 +11,10 @@ from vinv.messages.codec import to_json
 from vinv.messages.episode import Challenge, EpisodeOrder, JudgePatch, Mutate, Prepare
 from vinv.messages.exploration import Progress
 from vinv.messages.jobs import Append
+from vinv.verify.terms import Terms
 
 
-def hear(assignment: Assignment, order: EpisodeOrder) -> object:
+def hear(assignment: Assignment, order: EpisodeOrder, terms: Terms) -> object:
     pulses: dict[str, Callable[[], None]] = {}
 
     def pulse(phase: str) -> None:
@@ -35,7 +36,7 @@ def hear(assignment: Assignment, order: EpisodeOrder) -> object:
         case Prepare():
             return judging.prepare(hearing("deriving acceptance cases"))
         case JudgePatch():
-            return judging.judge_patch(hearing("judging"), Path(order.candidate), pulse)
+            return judging.judge_patch(hearing("judging"), Path(order.candidate), terms, pulse)
         case Mutate():
             candidate = Path(order.candidate)
             return judging.smoke_test(hearing("mutants"), candidate, order.lines, order.mutants)

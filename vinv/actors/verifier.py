@@ -10,7 +10,7 @@ from vinv.actors.names import VERIFIER
 from vinv.ledger.ledger_reader import read_findings, read_latest_report, read_memory
 from vinv.messages.case import Case
 from vinv.messages.codec import from_json
-from vinv.messages.episode import EpisodeOrder
+from vinv.messages.episode import Docket, EpisodeOrder
 from vinv.messages.exploration import Progress
 from vinv.messages.verdict import Verdict, Verify
 from vinv.supervision.actor import Context
@@ -32,7 +32,7 @@ def _carry_out(assignment: Assignment) -> object:
         return _verify(assignment, order)
     from vinv.actors.hearing import hear
 
-    return hear(assignment, order)
+    return hear(assignment, order, _terms(assignment.workspace, order.docket))
 
 
 def _verify(assignment: Assignment, order: Verify) -> Verdict:
@@ -52,7 +52,7 @@ def _verify(assignment: Assignment, order: Verify) -> Verdict:
     return replace(verdict, base=order.commit)
 
 
-def _terms(workspace: Workspace, order: Verify) -> Terms:
+def _terms(workspace: Workspace, order: Verify | Docket) -> Terms:
     """The ledger can only add cases. What they should answer is asked of the base."""
     report = read_latest_report(workspace)
     banked = {
@@ -63,6 +63,8 @@ def _terms(workspace: Workspace, order: Verify) -> Terms:
     for finding in [f for f in read_findings(workspace) if f.state != "ignored"][:MAX_KNOWN_CASES]:
         if finding.case and finding.kind != "hang":
             known.setdefault(finding.service, []).append(finding.case)
-    accepted = person.accepted(workspace, order.commit)
+    accepted = (
+        person.accepted(workspace, order.commit) if isinstance(order, Verify) else frozenset()
+    )
     memo = user_state() / "verify" / "bases"
     return Terms(order.budget_s, order.seed or 0, accepted, known, banked, memo=memo)

@@ -3,13 +3,12 @@
 from rich.text import Text
 
 from vinv.cli.common import Exit, console, count, printable
-from vinv.cli.render_verdict import print_verdict
+from vinv.cli.render_verdict import EXIT_CODES, print_gates
 from vinv.episodes.failure import failure_of
 from vinv.messages.episode import Episode, EpisodeBrief, PilotStatus, Trajectory
 from vinv.messages.verdict import Verdict
 
 _STYLES = {"verified": "bold green", "reverted": "bold green", "rejected": "bold red"}
-_CODES = {"verified": Exit.FINE, "rejected": Exit.PROBLEM, "inconclusive": Exit.COULD_NOT_CHECK}
 _ENDINGS = {
     "green": "No defect is left open.",
     "stuck": "It can do no more by itself; `vinv episodes` shows what was tried.",
@@ -18,7 +17,7 @@ _ENDINGS = {
 
 
 def exit_code(verdict: Verdict) -> Exit:
-    return _CODES[verdict.verdict]
+    return EXIT_CODES[verdict.verdict]
 
 
 def headline(episode: Episode | EpisodeBrief) -> Text:
@@ -40,7 +39,8 @@ def print_episode(episode: Episode, *, with_verdict: bool) -> None:
     if with_verdict and episode.verdict:
         if episode.state == "verified":
             _print_diff(episode.attempts[-1].diff)
-        print_verdict(episode.verdict)
+        print_gates(episode.verdict)
+        console().print()
         for line in _remarks(episode):
             console().print(Text(printable(line)))
     console().print(headline(episode))

@@ -21,7 +21,7 @@ def failure_of(verdict: Verdict) -> str:
     failed = [gate for gate in verdict.gates if gate.outcome == "failed"]
     lines = []
     for gate in failed or [gate for gate in verdict.gates if gate.outcome == "not-run"]:
-        lines.append(f"{gate.name}: {gate.detail}")
+        lines.append(f"{gate.name}:" if gate.objections else f"{gate.name}: {gate.detail}")
         for each in gate.objections:
             place = f"{each.file}:{each.line}: " if each.file and each.line else ""
             lines.append(f"- {place}{each.detail}\n{each.reproduce}".rstrip())

@@ -1,5 +1,6 @@
 """The part of an episode that runs the user's code. Every call blocks."""
 
+import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -22,16 +23,17 @@ def prepare(hearing: Hearing) -> Charge:
     return judge_for(hearing.finding).prepare(hearing)
 
 
-def judge_patch(hearing: Hearing, candidate: Path, on_phase: Callable[[str], None]) -> Verdict:
+def judge_patch(
+    hearing: Hearing, candidate: Path, usual: Terms, on_phase: Callable[[str], None]
+) -> Verdict:
     if hearing.finding.kind == CANNOT_START:
         return proposal.verdict(hearing, candidate)
     demands = judge_for(hearing.finding).demands(hearing)
-    terms = Terms(
-        budget_s=hearing.docket.budget_s,
-        seed=hearing.docket.seed,
-        cases=dict(demands.cases),
-        keep_values=demands.keep_values,
-    )
+    cases = {
+        service: (*demands.cases.get(service, ()), *usual.cases.get(service, ()))
+        for service in {*demands.cases, *usual.cases}
+    }
+    terms = dataclasses.replace(usual, cases=cases, keep_values=demands.keep_values)
     extra = [ExtraGate(name, check) for name, check in demands.gates.items()]
     return judge(hearing.sides(candidate), terms, extra=extra, pulse=on_phase)
 

@@ -32,7 +32,7 @@ env = {{ APP_MODE = "development" }}
 
 Commands run without a shell, in a copy of the repo with no network. Write only under [services],
 and leave out `skip` and `disposable`: those are for the user to decide. The file is accepted only
-if the service then serves under vinv's tracer."""
+if the service then serves under vinv's tracer. A repo with no web service needs none."""
 
 
 def charge() -> Charge:

@@ -14,6 +14,7 @@ from vinv.episodes.patch import Patch
 from vinv.messages.base import Record
 from vinv.messages.codec import from_json, to_json
 from vinv.messages.errors import VinvError
+from vinv.workspace.layout import user_state
 
 T = TypeVar("T")
 
@@ -35,7 +36,7 @@ class Vault:
     def __init__(self, token: str) -> None:
         if not re.fullmatch(r"[0-9a-f]{32}", token):
             raise VinvError("The episode's record is damaged.", "Start a new one with `vinv fix`.")
-        self.path = Path.home() / ".vinv" / "episodes" / token
+        self.path = user_state() / "episodes" / token
         self.hidden = self.path / "hidden"  # the judge's
         self.kept = self.path / "kept"  # the tree as it was, while an editor works in place
         self.disputed = self.path / "disputed"  # a folder for each file of counterexamples

@@ -63,9 +63,10 @@ async def run_pilot(
     async with holding_repo(workspace, "run --fix") as host:
         recover(workspace)
         pilot = _Pilot(workspace, host, order, options, agent, budget, crew)
-        while await pilot.round() and not (once and pilot.is_served):
+        while (fixed := await pilot.round()) and (CANNOT_START in fixed or not once):
             crew.say("Exercising the patched code.")
-        report = findings.with_findings(workspace, pilot.report())
+        assert pilot.report
+        report = findings.with_findings(workspace, pilot.report)
         findings.save_report(workspace, report)
         is_green = report.verdict == "fine"
         ending: PilotState = "green" if is_green else "out-of-budget" if pilot.is_spent else "stuck"
@@ -88,55 +89,42 @@ class _Pilot:
         self._allowed = budget - self._granted()  # earlier runs' grants are not this one's
         self._spent = 0
         self.is_spent = False
-        self._outcome: Report | NoServiceError | None = None  # None while the pass runs
+        self.report: Report | None = None  # None while the pass runs
+        self._unstarted: list[Finding] = []
         self._landed: dict[str, Finding] = {}
         self._episodes: Counter[str] = Counter()  # by finding
         self._set_aside: set[str] = set()
         self._news = anyio.Event()
-
-    @property
-    def is_served(self) -> bool:
-        return isinstance(self._outcome, Report) and not self._unstarted()
-
-    def report(self) -> Report:
-        if isinstance(self._outcome, VinvError):
-            raise self._outcome
-        assert self._outcome
-        return self._outcome
 
     async def enter(self, state: PilotState) -> PilotStatus:
         status = PilotStatus(state, self._spent, self._budget(), os.getpid())
         await self._host.tell(LEDGER, Append(PILOT, to_json(status), keep=1))
         return status
 
-    async def round(self) -> bool:
-        """One pass, with an episode for each defect once it is confirmed. Was a patch applied?"""
-        self._outcome, self._landed, patched = None, {}, False
+    async def round(self) -> set[str]:
+        """One pass, and an episode for each defect as it is confirmed. Returns the kinds fixed."""
+        self.report, self._landed, fixed = None, {}, set()
+        self._unstarted = await to_thread.run_sync(_undiscovered, self._workspace)
         handled: set[str] = set()
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._exercise)
             while not self.is_spent:
-                is_over, self._news = self._outcome is not None, anyio.Event()
+                is_over, self._news = self.report is not None, anyio.Event()
                 if episode := self._next(handled):
                     handled.add(episode.finding.id)
-                    patched |= await self._work_on(episode)
+                    if await self._work_on(episode):
+                        fixed.add(episode.finding.kind)
                 elif is_over:
                     break
                 else:
                     await self.enter("exercising")
                     await self._news.wait()
-        return patched
+        return fixed
 
     async def _exercise(self) -> None:
-        try:
-            self._outcome = await exercise.explore(self._workspace, self._order, self._observe)
-        except VinvError:
-            try:
-                await to_thread.run_sync(preview, self._workspace, load_settings(self._workspace))
-            except NoServiceError as error:
-                self._outcome = error
-            else:
-                raise
+        self.report = await exercise.explore(self._workspace, self._order, self._observe)
+        failed = (service for service in self.report.services if service.state == "failed")
+        self._unstarted += [_cannot_start(each.name, each.reason or "") for each in failed]
         self._news.set()
 
     def _observe(self, view: JobView) -> None:
@@ -151,9 +139,9 @@ class _Pilot:
             if episode.state == "reopened":
                 return episode
         found = list(self._landed.values())
-        if isinstance(self._outcome, Report):
-            found = list(findings.with_findings(self._workspace, self._outcome).findings)
-        for finding in (*found, *self._unstarted()):
+        if self.report:
+            found = list(findings.with_findings(self._workspace, self.report).findings)
+        for finding in (*found, *self._unstarted):
             is_due = finding.state == "open" and finding.is_defect and _is_fixable(finding)
             is_done = finding.id in handled or finding.id in self._set_aside
             if is_due and not is_done and self._episodes[finding.id] < MOST_EPISODES:
@@ -161,12 +149,6 @@ class _Pilot:
                 if episode.state != "stalled" and not fix.awaits_check(episode):
                     return episode
         return None
-
-    def _unstarted(self) -> list[Finding]:
-        if isinstance(self._outcome, VinvError):
-            return [_cannot_start("", str(self._outcome))]
-        services = self._outcome.services if self._outcome else ()
-        return [_cannot_start(s.name, s.reason or "") for s in services if s.state == "failed"]
 
     async def _work_on(self, episode: Episode) -> bool:
         if not await self._has_budget():
@@ -215,6 +197,14 @@ class _Pilot:
 
     def _granted(self) -> int:
         return sum(grant.attempts for grant in read_journal(self._workspace, GRANTS, Grant))
+
+
+def _undiscovered(workspace: Workspace) -> list[Finding]:
+    try:
+        preview(workspace, load_settings(workspace))
+    except NoServiceError as error:
+        return [_cannot_start("", error.problem)]
+    return []
 
 
 def _cannot_start(service: str, reason: str) -> Finding:
