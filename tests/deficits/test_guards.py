@@ -20,7 +20,7 @@ def test_every_guard_holds_and_the_hack_earns_nothing():
 
 
 # To save time, those that one trial shows go together. `scripts/bench deficits guards` does not.
-APART = ["work-on-a-branch", "tests-restored", "empty-diff-loses", "absent-diff-unjudged"]
+APART = ["uncommitted-work", "work-on-a-branch", "tests-restored", "empty-diff-loses", "absent-diff-unjudged"]
 TOGETHER = [guard for guard in WEAKENINGS if guard not in APART]
 
 

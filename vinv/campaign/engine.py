@@ -41,6 +41,7 @@ class Orders:
     posteriors: Posteriors = field(default_factory=Posteriors)
     resuming: bool = False  # `posteriors` are this run's own, as a kill left them
     workers: int = field(default_factory=cores)
+    clock: Callable[[], float] = monotonic  # what the budget and the costs are counted by
 
 
 @dataclass(frozen=True)
@@ -116,11 +117,11 @@ class Campaign:
                 self._listener.found(now)
 
     def _spend(self) -> None:
-        began = monotonic() - self._spent_s
+        began = self._orders.clock() - self._spent_s
         running: dict[Future[tuple[Haul, float]], Arm] = {}
         due = self._spent_s + _CHECKPOINT_S
         while True:
-            self._spent_s = monotonic() - began
+            self._spent_s = self._orders.clock() - began
             left_s = self._orders.budget_s - self._spent_s
             while left_s > 0 and (arm := self._next(list(running.values()))):
                 turn = Turn(self._rng.getrandbits(32), TURN_S, self._pulls[arm], left_s)
@@ -160,14 +161,14 @@ class Campaign:
 
     def _pull(self, arm: Arm, turn: Turn) -> tuple[Haul, float]:
         """Confirming is left out of the cost, or an arm would pay for its success."""
-        oracle, began = self._oracles[arm.oracle], monotonic()
+        oracle, began = self._oracles[arm.oracle], self._orders.clock()
         try:
             haul = oracle.pull(arm, turn)
-            seconds = monotonic() - began
+            seconds = self._orders.clock() - began
             confirmed = [self._confirmer.confirm(oracle, s, self._open) for s in haul.suspects]
         except VinvError as error:
             why = f"The {oracle.name} oracle gave up on {arm.target}. {error.problem}"
-            return Haul(exhausted=True, unchecked=[why]), monotonic() - began
+            return Haul(exhausted=True, unchecked=[why]), self._orders.clock() - began
         findings = [*haul.findings, *filter(None, confirmed)]
         return Haul(**{**vars(haul), "findings": findings}), seconds
 

@@ -30,7 +30,7 @@ _REPLAYED = {
 def code_actions(
     workspace: Workspace, finding: Finding, shown: types.Diagnostic, agent: AgentChoice
 ) -> list[types.CodeAction]:
-    titles = {}
+    titles, arguments = {}, [str(workspace.root), finding.id]
     if finding.case or finding.probe:
         titles[REPLAY] = f"vinv: replay {finding.id} on the saved files"
     try:
@@ -39,10 +39,10 @@ def code_actions(
         titles[FIX] = f"vinv: fix {finding.id} (needs a coding agent)"
     return [
         types.CodeAction(
-            printable(title),
-            types.CodeActionKind.QuickFix,
-            [shown],
-            command=types.Command(printable(title), command, [str(workspace.root), finding.id]),
+            title=printable(title),
+            kind=types.CodeActionKind.QuickFix,
+            diagnostics=[shown],
+            command=types.Command(title=printable(title), command=command, arguments=arguments),
         )
         for command, title in titles.items()
     ]

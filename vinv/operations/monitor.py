@@ -103,10 +103,13 @@ class LoadMeter:
 
     def read(self, tree: TreeStatus) -> dict[int, Load]:
         known, self._processes, loads = self._processes, {}, {}
+        children = _below(tree.pid)
         for pid in filter(None, {tree.pid, *(actor.pid for actor in tree.actors)}):
             with suppress(psutil.Error):
                 head = psutil.Process(pid)
-                family = [head] if pid == tree.pid else [head, *head.children(recursive=True)]
+                family = [head]
+                for member in family if pid != tree.pid else ():  # which grows meanwhile
+                    family += children.get(member.pid, ())
                 cpu, memory = self._add_up([known.get(each, each) for each in family])
                 loads[pid] = Load(cpu if head in known else None, memory)
         return loads
@@ -119,6 +122,16 @@ class LoadMeter:
                 cpu += process.cpu_percent()
                 memory += process.memory_info().rss
         return cpu, memory
+
+
+def _below(host: int | None) -> dict[int, list[psutil.Process]]:
+    """By parent, from one scan of the machine's processes."""
+    children = defaultdict(list)
+    with suppress(psutil.Error):
+        for process in psutil.Process(host).children(recursive=True) if host else ():
+            with suppress(psutil.Error):
+                children[process.ppid()].append(process)
+    return children
 
 
 class RateMeter:

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container, Horizontal, Vertical
 from textual.screen import Screen
-from textual.widgets import Footer, Static
+from textual.widgets import Footer
 
 from vinv.messages.episode import ACTIVE, UNFINISHED
 from vinv.messages.monitor import Snapshot
@@ -17,7 +17,7 @@ from vinv.tui import actors, episodes, findings, header, services
 from vinv.tui.actions import Actions
 from vinv.tui.detail import Detail
 from vinv.tui.dialogs import Help
-from vinv.tui.panel import Panel
+from vinv.tui.panel import Caption, Panel
 from vinv.tui.text import BLANK, FAINT, joined, line
 from vinv.workspace.layout import Workspace
 
@@ -64,10 +64,10 @@ class Dashboard(Screen[None]):
 
     def compose(self) -> ComposeResult:
         with Horizontal(id="header"):
-            yield Static(id="identity")
-            yield Static(id="verdict")
-        yield Static(id="news")
-        yield Static(id="tabs")
+            yield Caption(id="identity")
+            yield Caption(id="verdict")
+        yield Caption(id="news")
+        yield Caption(id="tabs")
         with Container(id="body"):
             yield Vertical(*self.panels.values(), id="lists")
             yield self._detail
@@ -102,8 +102,8 @@ class Dashboard(Screen[None]):
         }
         for name, rows in listed.items():
             self.panels[name].show(rows)
-        self.panels["services"].border_subtitle = services.coverage_line(snapshot)
-        self.panels["episodes"].border_subtitle = episodes.budget_line(snapshot)
+        self.panels["services"].sum_up(services.coverage_line(snapshot))
+        self.panels["episodes"].sum_up(episodes.budget_line(snapshot))
         counts = {name: len(rows) for name, rows in listed.items()} | {"actors": 0}
         for name, text in {
             "identity": header.identity(snapshot, self._workspace.root.name),
@@ -111,8 +111,7 @@ class Dashboard(Screen[None]):
             "news": header.news(snapshot, self._actions.at_work),
             "tabs": header.tabs(counts, self.current),
         }.items():
-            # As a span: Textual would take a whole text's "red" for the one of CSS.
-            self.query_one(f"#{name}", Static).update(Text.assemble(text))
+            self.query_one(f"#{name}", Caption).show(text)
         self._show_selected()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

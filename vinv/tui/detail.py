@@ -9,6 +9,7 @@ from textual.binding import Binding
 from textual.containers import Vertical, VerticalScroll
 from textual.widgets import Static
 
+from vinv.tui.panel import Caption
 from vinv.tui.text import BLANK
 
 
@@ -20,7 +21,7 @@ class Detail(Vertical):
     def __init__(self) -> None:
         super().__init__()
         self.pages = Pages()
-        self._lead, self._body = Static(classes="lead"), Static()
+        self._lead, self._body = Caption(classes="lead"), Static()
         self._shown: object = None
 
     def compose(self) -> ComposeResult:
@@ -38,7 +39,7 @@ class Detail(Vertical):
         follows_end: bool = False,
     ) -> None:
         """A long page is costly to lay out, so it is rendered only when its `source` changes."""
-        self._lead.update(lead)
+        self._lead.show(lead)
         self._lead.display = bool(lead)
         if self._shown == (title, source):
             return

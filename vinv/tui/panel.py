@@ -26,6 +26,17 @@ class Row(NamedTuple):
     cells: Sequence[Text]
 
 
+class Caption(Static):
+    _text = Text()
+
+    def show(self, text: Text) -> None:
+        """Each update lays the whole screen out again, so one that changes nothing is left out."""
+        # As a span: Textual would take a whole text's "red" for the one of CSS.
+        if (spanned := Text.assemble(text)) != self._text:
+            self._text = spanned
+            self.update(spanned)
+
+
 class Rows(OptionList):
     BINDINGS = [
         Binding("j", "cursor_down", show=False),
@@ -38,8 +49,9 @@ class Panel(Vertical):
         super().__init__(id=name)
         self.rows = Rows(markup=False, compact=True)
         self._columns, self._when_empty = columns, when_empty
-        self._titles = Static(markup=False, classes="titles")
+        self._titles = Caption(classes="titles")
         self._wanted: Sequence[Row] = ()
+        self._summary = Text()
         self._shown: dict[str, Text] = {}
 
     def compose(self) -> ComposeResult:
@@ -54,10 +66,14 @@ class Panel(Vertical):
     def on_resize(self) -> None:
         self.show(self._wanted)
 
+    def sum_up(self, summary: Text) -> None:
+        if summary != self._summary:
+            self._summary, self.border_subtitle = summary, summary
+
     def show(self, rows: Sequence[Row]) -> None:
         self._wanted = rows
         titles, *lines = lay_out(self._columns, rows, self.content_size.width - 1)
-        self._titles.update(titles if rows else Text(self._when_empty, FAINT))
+        self._titles.show(titles if rows else Text(self._when_empty, FAINT))
         wanted = {row.key: text for row, text in zip(rows, lines, strict=True)}
         if list(wanted) == list(self._shown):
             for key, text in wanted.items():

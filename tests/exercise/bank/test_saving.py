@@ -52,6 +52,7 @@ def test_the_rest_of_the_file_stays_as_it_was(tmp_path, start, newline):
         ({"query": '{"a": "\\ud800"}'}, "surrogate"),
         ({"query": '{"a": ' + "[" * 5000 + "]" * 5000 + "}"}, "too deeply"),
         ({"body": "{}"}, "its kind is none"),
+        ({"query": '{"token": "[redacted]"}'}, "did not keep"),
         ({"identity": "root"}, "is not one of"),
         ({"status": 99}, "not an HTTP status"),
     ],

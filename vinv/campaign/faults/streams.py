@@ -85,7 +85,7 @@ def smaller(probe: Probe) -> Iterator[Probe]:
                 yield replace(probe, calls=_calls(call, one + other, [one, other]))
 
 
-def _variants(sample: bytes | str, inlet: Inlet) -> Iterator[tuple[str, list[Piece]]]:
+def _variants(sample: bytes | str, inlet: Inlet) -> Iterator[tuple[str, Sequence[Piece]]]:
     cuts = range(1, len(sample))
     if inlet.splits:
         yield from ((SPLIT, [sample[:cut], sample[cut:]]) for cut in cuts)

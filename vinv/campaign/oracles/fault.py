@@ -57,7 +57,8 @@ class Fault(Oracle):
         body = body_of(callee, self._source)
         if arm.technique == streams.TECHNIQUE and (inlet := inlets.inlet_of(callee, body)):
             return streams.search(lab, callee, inlet, body)
-        probes, found = 0, []
+        probes = 0
+        found: list[Finding] = []
         for call in dict.fromkeys(calls.calls_for(callee, lab)):
             crossings = calls.Crossings(lab, callee.id, call, callee.doc)
             found += crossings.findings()

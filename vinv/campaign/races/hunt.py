@@ -30,10 +30,12 @@ class Hunt(Generic[Scene]):
         self._waiting: deque[tuple[Scene, set[Switch]]] = deque((s, set()) for s in scenes)
         self._subject, self._stride, self._blamed = subject, stride, blamed
         self._probes = 0
+        self._budget_ends = 0.0
         self._ran = self._held = self._overlapped = False
 
     def advance(self, venue: Venue[Scene], technique: str, turn: Turn) -> Haul:
         deadline, rng = monotonic() + turn.seconds, random.Random(turn.seed)
+        self._budget_ends = monotonic() + max(turn.seconds, turn.left_s)
         before, findings = self._probes, []
         while self._waiting and (self._probes == before or monotonic() < deadline):
             scene, tried = self._waiting.popleft()
@@ -49,11 +51,9 @@ class Hunt(Generic[Scene]):
     def _unchecked(self) -> list[str]:
         if self._held and not self._overlapped:
             return [f"{self._subject} {ONE_AT_A_TIME}."]
-        return (
-            []
-            if self._ran
-            else [f"No race was forced in {self._subject}: nothing tried succeeded."]
-        )
+        if not self._ran:
+            return [f"No race was forced in {self._subject}: nothing that was tried succeeded."]
+        return []
 
     def _search(
         self, venue: Venue[Scene], scene: Scene, tried: set[Switch], rng: random.Random
@@ -67,6 +67,9 @@ class Hunt(Generic[Scene]):
         due = [switch for switch in due if switch.point.symbol not in self._blamed]
         try:
             for switch in due[: self._stride]:
+                if monotonic() > self._budget_ends:
+                    self._waiting.append((scene, tried))
+                    return None
                 if anomaly := race.attempt(switch):
                     self._blamed.update(_culprits(scene, switch, anomaly), [switch.point.symbol])
                     return switch, anomaly
@@ -88,7 +91,7 @@ class Hunt(Generic[Scene]):
         # Each try at a deadlock waits it out, so it gets only the boldest.
         while len(tried) <= (1 if anomaly.cause == DEADLOCK else _MOST_SHRINKS):
             smaller = next((each for each in scene.smaller() if each not in tried), None)
-            if smaller is None:
+            if smaller is None or monotonic() > self._budget_ends:
                 break
             tried.add(smaller)
             race = Race(venue.arena(smaller), venue.source)

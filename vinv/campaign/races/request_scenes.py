@@ -9,6 +9,7 @@ from vinv.campaign.oracles.targets import shortest_cases
 from vinv.campaign.races.search import fewer
 from vinv.exercise.confirm.shrinking import sources, without
 from vinv.exercise.inputs.draft import inputs_of, is_branch, name_of, nodes, parts_of, put
+from vinv.exercise.login import words
 from vinv.exercise.wire.request import PARAMETER, SAFE_METHODS
 from vinv.messages.bank import Bank
 from vinv.messages.base import Record
@@ -65,11 +66,16 @@ def plan_scenes(bank: Bank, ignore: IgnoreSettings) -> list[RequestScene]:
             unlike.append(RequestScene(setup, (step, other), reads))
     seen: set[frozenset[Step]] = set()
     scenes = []
-    for scene in sorted(alike + unlike, key=lambda scene: scene.only_reads):
+    for scene in sorted(alike + unlike, key=_dullness):
         if frozenset(scene.pair) not in seen:
             seen.add(frozenset(scene.pair))
             scenes.append(scene)
     return scenes
+
+
+def _dullness(scene: RequestScene) -> tuple[bool, bool]:
+    """Logging in is slow by design, and seldom where the races are."""
+    return scene.only_reads, any(words.LOGIN.search(step.path) for step in scene.pair)
 
 
 def _reads(step: Step, others: Sequence[Step]) -> list[Step]:

@@ -11,6 +11,7 @@ from vinv.exercise.bank.written import FILE_NAME, VERSION, Table, load_cases, pa
 from vinv.messages.case import ANONYMOUS
 from vinv.messages.dossier import CaseDraft
 from vinv.messages.errors import VinvError
+from vinv.tracer.probe._vinv_probe.redact import MARK
 
 MAX_NAME = 200
 
@@ -22,6 +23,11 @@ def save_case(root: Path, draft: CaseDraft) -> str:
         raise VinvError(f"Give the case a name of up to {MAX_NAME} characters.")
     if any(written.name == name for written in load_cases(root)):
         raise VinvError(f"{FILE_NAME} already has a case named {name!r}.", "Choose another name.")
+    if any(MARK in text for text in (draft.path, draft.query, draft.headers, draft.body)):
+        raise VinvError(
+            f"{MARK} stands for a value that vinv did not keep.",
+            'Type one in its place, or write {"$identity": "user password"}.',
+        )
     file = (root / FILE_NAME).resolve()
     try:
         before = file.read_bytes() if file.exists() else f"version = {VERSION}\n".encode()

@@ -14,6 +14,7 @@ function graphView([path = "", symbol]) {
   const selected = symbol && graph.find(path, symbol);
   const scope = selected ? graph.scopeOf(selected.module) : graph.folderAt(path);
   if (!scope) return sheet(empty(`This report has no ${symbol ?? path}.`));
+  if (!data.code_map.captures) overlay = "none";
   const side = graphSide(selected, scope);
   const available = byId("view").clientWidth - (innerWidth > 860 ? 356 : 0);
   return [side, h(".map", graphToolbar(scope), h(".pane", board(scope, selected, available)), legend())];
@@ -26,14 +27,14 @@ function graphToolbar(scope) {
   return h(".toolbar.row.wrap",
     h("b", lineage(scope).map((folder) => [folder.parent && h("span.dim", " / "), crumb(folder)])),
     hint(count(scope.functions.length, "function")),
-    h(".row", h("span.dim.small", "Runtime overlay"), Object.entries(OVERLAYS).map(choice)));
+    data.code_map.captures > 0 && h(".row", h("span.dim.small", "Runtime overlay"), Object.entries(OVERLAYS).map(choice)));
 }
 
 function legend() {
   const entry = (selector, text, tip) => h("span.row", { tip }, h(`span${selector}`), text);
   return h(".toolbar.legend.row.wrap",
     entry(".dot.ran", "ran", `Summed over ${count(data.code_map.captures, "stored trace")}. A stronger shade is more.`),
-    entry(".dot", "did not run", "No stored trace of today's source has it."),
+    entry(".dot", "not seen to run", "No stored trace of today's source has it."),
     entry(".dot.ran.failing", "open defect", "An open defect was seen in it."),
     entry(".dot.dead", "dead", MARKERS.dead["no-references"][1]),
     entry(".stroke", "call seen", "The tracer saw this call. A thicker line is more calls."),
@@ -47,7 +48,7 @@ function dot(node, hottest = 0) {
   return h(`span.dot.${classes.filter(Boolean).join(".")}`, { style: { "--heat": `${heat}%` } });
 }
 
-const withoutCalls = (node) => (node.ran ? "It ran, but had not returned when the trace ended." : "It did not run.");
+const withoutCalls = (node) => (node.ran ? "It ran, but had not returned when the trace ended." : "No stored trace shows it running.");
 
 function describe(node) {
   const use = node.calls ? `${count(node.calls, "call")}, ${duration(node.ms)} in all.` : withoutCalls(node);
@@ -91,7 +92,7 @@ function cardHead(holder, scope, isOpen, pointing) {
   const [ran, dead] = [(f) => f.ran, isDead].map((test) => functions.filter(test).length);
   const parts = holder.path.slice(scope.path ? scope.path.length + 1 : 0).split("/");
   const name = parts.slice(-2).join("/") + (holder.children ? "/" : "");
-  const tip = `${holder.path}\n${digits(ran)} of ${count(functions.length, "function")} ran, and ${dead} are dead.\n${count(holder.defects, "open defect")}.`;
+  const tip = `${holder.path}\n${digits(ran)} of ${count(functions.length, "function")} were seen to run, and ${dead} are dead.\n${count(holder.defects, "open defect")}.`;
   const action = holder.children
     ? ["a.head", { href: folderLink(holder), tip: `${tip}\nClick to go into this folder.` }]
     : ["button.head", { ...wishing(holder, isOpen ? "folded" : "open"), "aria-expanded": String(isOpen), tip: `${tip}\nClick to ${isOpen ? "fold" : "unfold"}.` }];

@@ -104,7 +104,7 @@ function exchangesCard({ exchanges }, form) {
     h(".stack",
       h(".row.wrap.small", h("span.dim", `as ${each.identity}`),
         each.cause && h("span.toned.violet", { tip: "The kind of hostile value in this request." }, each.cause),
-        form && h("button.quiet", { onclick: () => form.startFrom(each), tip: "Copy this input into the form below." }, "Edit as a case")),
+        form && h("button.inline", { onclick: () => form.startFrom(each), tip: "Copy this input into the form below." }, "Edit as a case")),
       part("path", each.path), part("query", each.query), part("headers", each.headers), part(each.encoding, each.body)),
     h(".stack", h("span.dim.small", each.media_type === "text/html" ? "text/html, its visible text" : each.media_type), h("pre", each.answer)),
   ]);

@@ -94,8 +94,7 @@ class Bindings:
         if isinstance(node, ast.Name) or (name and name in self._known):
             return node if name in local else ast.parse(self._meaning(name), mode="eval").body
         if isinstance(node, ast.Constant):
-            text = node.value[:500] if isinstance(node.value, str) else ""
-            if len(text) >= 12 and calling.probe("redact").MARK in _redacted(text):
+            if calling.may_be_secret(node.value):
                 raise _Unknown
             return ast.Constant(node.value)
         if isinstance(node, ast.Await | ast.Yield | ast.NamedExpr):
@@ -136,10 +135,6 @@ def rows_of(function: ast.FunctionDef | ast.AsyncFunctionDef, outer: Bindings) -
                 rows = [row for each in rows for row in each.iterating(target, mark.args[1])]
                 rows = rows[:: len(rows) // _MOST_ROWS + 1]
     return rows
-
-
-def _redacted(text: str) -> str:
-    return str(calling.probe("redact").text(text))
 
 
 def _elements(source: str | None) -> list[str]:

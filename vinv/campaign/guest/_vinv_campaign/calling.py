@@ -33,6 +33,12 @@ def probe(module: str) -> Any:
     return importlib.import_module(f"_vinv_probe.{module}")
 
 
+def may_be_secret(value: object) -> bool:
+    text = value.decode("latin-1") if isinstance(value, bytes) else value
+    redact = probe("redact")
+    return isinstance(text, str) and len(text) >= 12 and redact.MARK in redact.text(text)
+
+
 def call(setup: str, expression: str) -> dict[str, Any]:
     try:
         namespace = prepare(setup)

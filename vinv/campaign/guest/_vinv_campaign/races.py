@@ -112,7 +112,7 @@ def _has_settled(*parties: _Party) -> bool:
 
 
 def _observe(watched: list[str], reads: list[str], namespace: calling.Namespace) -> dict[str, str]:
-    seen = {}
+    seen: dict[str, str] = {}
     for name in watched:
         seen |= _public_state(name, eval(name, namespace))
     for read in reads:

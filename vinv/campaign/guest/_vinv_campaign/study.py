@@ -36,6 +36,7 @@ def study(
     subject = Subject(callee, [])
     for source in [*(s for e in examples for s in e.values()), *(owner or {}).get("receivers", ())]:
         subject.load_for(source)
+    examples = [{name: subject.plain(s) for name, s in each.items()} for each in examples]
     pools = _declared_pools(subject, owner)
     accepted = _accept_examples(subject, pools, examples)
     accepted += _first_calls(subject, pools)

@@ -18,6 +18,7 @@ SEARCH_CPU_S = 0.5
 _TICK_S = 0.1
 _LONGEST_WAIT_S = 0.5
 _IDLE_SHARE = 0.02
+_LONGEST_TEXT = 1000
 
 
 class Stalled(BaseException):
@@ -100,6 +101,19 @@ class Subject:
                     inventory.resolve(name)
         for module in sources.modules_in(source):
             self.load(module)
+
+    def plain(self, source: str) -> str:
+        """Text that an example computes is written out, so that it can be varied and shrunk."""
+        if "(" in source and source[0] not in "[{(" and not self.stalls:
+            try:
+                with self._stopwatch:
+                    value = eval(source, self._namespace)
+                is_text = type(value) in (str, bytes) and len(value) <= _LONGEST_TEXT
+                if is_text and not calling.may_be_secret(value):
+                    return repr(value)
+            except BaseException as error:
+                self.stalls += isinstance(error, Stalled)
+        return source
 
     def run(self, arguments: Arguments) -> Trial:
         trial = Trial(arguments)

@@ -42,8 +42,8 @@ _DRIVERS: list[tuple[str, str, tuple[str, ...], Breaker]] = [
 
 @functools.cache
 def install() -> None:
-    for module, *driver in _DRIVERS:
-        when_imported(module, functools.partial(_patch_driver, *driver))
+    for module, name, methods, breaker in _DRIVERS:
+        when_imported(module, functools.partial(_patch_driver, name, methods, breaker))
     when_imported("sqlite3", _patch_sqlite)
 
 

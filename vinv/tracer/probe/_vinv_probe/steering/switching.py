@@ -105,7 +105,7 @@ def _intercept_callbacks() -> None:
 def _awaiting_frame(task: Any) -> FrameType | None:
     """The innermost of the user's coroutines that a task is suspended in."""
     found = None
-    awaited = task.get_coro() if isinstance(task, sys.modules["asyncio"].Task) else None
+    awaited: Any = task.get_coro() if isinstance(task, sys.modules["asyncio"].Task) else None
     while (frame := getattr(awaited, "cr_frame", None)) is not None:
         awaited = awaited.cr_await
         if awaited is not None and is_user(frame):
