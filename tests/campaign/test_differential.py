@@ -29,7 +29,7 @@ def test_an_edit_that_changes_an_answer_differs_from_the_commit(root):
         edited = [arm for arm in arms if arm.target in ("kit.sound.shout", "kit.sound.initials")]
         (finding,) = findings_of(oracle, edited)
     assert len(edited) == 2
-    assert (finding.kind, finding.unit) == ("mismatch", "kit.sound.initials")
+    assert (finding.kind, finding.unit) == ("differential-mismatch", "kit.sound.initials")
 
 
 def test_mistakes_in_the_settings_are_named(root):

@@ -8,6 +8,8 @@ from tests.verify.support import BLANKET, Tabs
 from vinv.agents import json_text
 from vinv.agents.hooks import FORMATS, edit_hooks
 from vinv.agents.registration import edit_file
+from vinv.messages.errors import VinvError
+from vinv.messages.hook import HookAnswer
 from vinv.messages.verdict import Verdict
 from vinv.operations import stop_hook
 
@@ -55,7 +57,10 @@ def test_the_registered_command_blocks_once_with_evidence_and_never_for_its_own_
     blocked = run('{"session_id": "one"}')
     assert blocked["decision"] == "block"
     assert "share_of now catches every exception" in blocked["reason"]
-    assert run('{"session_id": "one", "stop_hook_active": true}') == {}
+    (notice,) = run('{"session_id": "one", "stop_hook_active": true}').items()
+    assert notice[0] == "systemMessage"
+    assert "still the one that was rejected" in notice[1]
+    assert run('{"session_id": "one"}') == {}
     assert list(run("not JSON")) == ["systemMessage"]
 
 
@@ -65,6 +70,24 @@ def test_nothing_is_verified_where_the_turn_changed_nothing(tabs, judged):
     stop(tabs, session_id="two", hook_event_name="SessionStart")
     assert not stop(tabs, session_id="two").block
     assert judged == []
+
+
+def test_it_is_silent_in_folders_that_are_no_python_repo(tabs, judged, tmp_path):
+    (tmp_path / "plain").mkdir()
+    assert stop(tabs, cwd=str(tmp_path / "plain")) == HookAnswer()
+    tabs.git("rm", "--quiet", "*.py")
+    assert stop(tabs) == HookAnswer()
+    assert judged == []
+
+
+def test_a_verification_that_outlasts_the_limit_is_an_error_and_is_not_tried_again(
+    tabs, monkeypatch
+):
+    monkeypatch.setattr(stop_hook, "TIME_LIMIT_S", 0)
+    tabs.edit("app.py", "soup", "stew")
+    with pytest.raises(VinvError, match="It took over"):
+        stop(tabs)
+    assert stop(tabs) == HookAnswer()
 
 
 def test_an_agent_that_keeps_editing_is_let_go_in_the_end(tabs, judged):

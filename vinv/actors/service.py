@@ -11,7 +11,7 @@ from vinv.services.world import World
 from vinv.supervision.actor import Context
 from vinv.supervision.errors import Crashed
 
-POLL_S = 0.25
+POLL_S = 0.5
 
 
 class ServiceActor:

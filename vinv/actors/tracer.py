@@ -9,6 +9,7 @@ from vinv.supervision.actor import Context
 from vinv.workspace.layout import Workspace
 
 POLL_S = 0.5
+IDLE_POLL_S = 4.0
 BUSY_RECORDS = 10_000  # fewer in a step means that it has caught up
 
 
@@ -20,9 +21,12 @@ async def tracer(workspace: Workspace, context: Context) -> None:
                 return await ingester.step()
 
         async def keep_up() -> None:
+            pause_s = POLL_S
             while True:
-                if await step() < BUSY_RECORDS:
-                    await anyio.sleep(POLL_S)
+                records = await step()
+                pause_s = POLL_S if records else min(pause_s * 1.25, IDLE_POLL_S)
+                if records < BUSY_RECORDS:
+                    await anyio.sleep(pause_s)
 
         async def drain(message: Drain) -> None:
             deadline = anyio.current_time() + DRAIN_S

@@ -23,7 +23,7 @@ from vinv.workspace.lock import Held, last_holder
 R = TypeVar("R")
 Observer = Callable[[JobView], None]
 POLL_S = 0.1
-IDLE_POLL_S = 1.0
+IDLE_POLL_S = 3.0
 NO_JOB = 0
 HANDOVER_S = 20.0  # how long a host may be starting or stopping
 

@@ -3,7 +3,6 @@
 KINDS = {
     "server-error": "A request made the service fail with an unhandled error.",
     "crash": "An exception that nothing caught, or the end of the process.",
-    "exception": "A function raised an error that it neither raises on purpose nor documents.",
     "hang": "A request or a call did not finish in time.",
     "contract-violation": "An answer does not match the schema that the service declares.",
     "invariant-violation": "Something that held of every earlier answer no longer holds.",

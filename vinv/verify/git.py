@@ -57,6 +57,14 @@ def commit_of(root: Path, ref: str) -> str:
         ) from error
 
 
+def holds_python(root: Path) -> bool:
+    """False outside a git repo."""
+    try:
+        return bool(listed(root, "ls-files", "--cached", "--others", "--exclude-standard", "*.py"))
+    except VinvError:
+        return False
+
+
 def tree_state(root: Path, commit: str) -> str:
     """A quick digest of how the working tree differs from a commit. Empty if it does not."""
     paths = listed(root, "diff", "--name-only", "--relative", "--no-renames", commit, "--")

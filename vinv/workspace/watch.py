@@ -1,9 +1,11 @@
 """Noticing that the user has saved something that could change how a service behaves."""
 
 import hashlib
+from collections.abc import Callable, Collection
 from contextlib import aclosing, suppress
 from pathlib import Path
 
+import anyio
 from anyio import to_thread
 
 from vinv.workspace.files import project_files
@@ -23,6 +25,9 @@ SOURCE_SUFFIXES = {
     ".j2",
 }
 SOURCE_PREFIXES = (".env", ".flaskenv", "Procfile", "requirements", "openapi", "swagger")
+STEP_MS = 150  # between looks at the events, which is all that an idle watch costs
+GATHER_MS = 300  # the longest that a burst of saves is left to go on
+POLL_S = 2.0
 
 
 def fingerprint(workspace: Workspace) -> str:
@@ -38,28 +43,42 @@ def fingerprint(workspace: Workspace) -> str:
 
 async def next_save(workspace: Workspace, since: str) -> None:
     """Returns once the fingerprint is no longer `since`."""
+    folders = await to_thread.run_sync(_source_folders, workspace)
+    await until_changed(
+        folders,
+        matters=lambda path: _is_source(Path(path)) or Path(path).is_dir(),
+        has_changed=lambda: fingerprint(workspace) != since,
+    )
+
+
+async def until_changed(
+    folders: Collection[Path | str], matters: Callable[[str], bool], has_changed: Callable[[], bool]
+) -> None:
+    """Asks `has_changed` whenever a path that `matters` is touched, and returns once it has."""
     from watchfiles import awatch
 
-    while True:
-        folders = await to_thread.run_sync(_source_folders, workspace)
-        # Folder by folder: a recursive watch would spend the system's limit on node_modules.
-        events = awatch(
-            *folders,
-            recursive=False,
-            watch_filter=lambda _, path: _is_source(Path(path)) or Path(path).is_dir(),
-            rust_timeout=1000,
-            yield_on_timeout=True,
-            ignore_permission_denied=True,
-        )
-        checked = False
-        with suppress(FileNotFoundError):  # a folder went away before its watch began
-            async with aclosing(events):
-                async for changes in events:
-                    # Once unprompted too, for a save made before the watch began.
-                    if changes or not checked:
-                        checked = True
-                        if await to_thread.run_sync(fingerprint, workspace) != since:
-                            return
+    async def look() -> None:
+        if await to_thread.run_sync(has_changed):
+            tasks.cancel_scope.cancel()
+
+    # Folder by folder: a recursive watch would spend the system's limit on node_modules.
+    events = awatch(
+        *folders,
+        recursive=False,
+        watch_filter=lambda _, path: matters(path),
+        debounce=GATHER_MS,
+        step=STEP_MS,
+        rust_timeout=0,
+        ignore_permission_denied=True,
+    )
+    async with anyio.create_task_group() as tasks, aclosing(events):
+        tasks.start_soon(look)  # runs once the watch has begun, and sees a save made before that
+        with suppress(OSError):  # a folder went away, or the system has no watches left
+            async for _ in events:
+                await look()
+        while True:
+            await anyio.sleep(POLL_S)
+            await look()
 
 
 def _is_source(path: Path) -> bool:

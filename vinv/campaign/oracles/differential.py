@@ -89,7 +89,9 @@ class Differential(Oracle):
             return ReplayResult("gone", f"{probe.calls[0].expression} now agrees, or is refused.")
         frames = [c.frame for c in self._lab.inventory().callees if c.id == probe.target]
         summary = f"{probe.calls[0].expression} {difference}"
-        found = self._lab.finding(probe, "mismatch", summary, frames, cause=probe.technique)
+        found = self._lab.finding(
+            probe, "differential-mismatch", summary, frames, cause=probe.technique
+        )
         shown = self._lab.script(
             [replace(probe.calls[0], expression=f"print({probe.calls[0].expression})")]
         )

@@ -252,9 +252,7 @@ class Function(Oracle):
             frames = (
                 [min(raised.frames, key=lambda f: (f.file, f.line))] if endless else raised.frames
             )
-            finding = self._lab.finding(
-                probe, "exception", summary, frames, exception=raised.exception
-            )
+            finding = self._lab.finding(probe, "crash", summary, frames, exception=raised.exception)
         return ReplayResult("fails", finding.summary, finding)
 
 

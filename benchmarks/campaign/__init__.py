@@ -1,0 +1,1 @@
+"""`vinv campaign` on real libraries and planted faults: recall, precision and the dispatcher."""

@@ -1,0 +1,52 @@
+"""Other people's libraries from PyPI, each as a git repo with its tests and a `.venv`."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmarks.subjects import Subject, install, prepare, unpack_sdist
+
+# The oracles' excuses were written while reading the findings of these.
+DEVELOPMENT = (
+    *("inflection==0.6.1", "boltons==26.2.0", "more-itertools==11.2.1", "parse==1.22.4"),
+    *("semver==3.2.2", "num2words==0.5.14", "texttable==1.7.6", "mistune==3.4.0"),
+    *("humanfriendly==10.1", "toolz==1.2.0"),
+)
+# Chosen before any was run. Their findings must never be used to change an oracle.
+HELD_OUT = (
+    *("inflect==7.6.0", "prettytable==3.19.0", "isodate==0.7.2", "nameparser==3.2.2"),
+    *("markdown2==2.5.6", "html2text==2025.4.15", "textdistance==4.6.3", "titlecase==2.4.1"),
+    *("ftfy==6.3.1", "furl==2.1.4", "croniter==8.0.1", "cron-descriptor==2.3.23", "toml==0.10.2"),
+    *("hjson==3.1.0", "bashlex==0.18", "jmespath==1.1.0", "parsedatetime==2.6"),
+    *("cssselect==1.6.0", "tinycss2==1.5.1", "rfc3986==2.0.0"),
+)
+
+
+def repo_of(release: str, work: Path) -> Path:
+    """With nothing left of an earlier run."""
+    name, version = release.split("==")
+
+    def lay_out(repo: Path) -> None:
+        unpack_sdist(name, version, repo)
+        install(repo, release)
+
+    repo = prepare(Subject(f"{name}-{version}", lay_out, ()), work / "libraries")
+    shutil.rmtree(repo / ".vinv", ignore_errors=True)
+    return repo
+
+
+def campaign(release: str, work: Path, seconds: int, seed: int) -> dict:
+    """The report of the real command, with no settings. A saved one is reused."""
+    saved = work / "reports" / f"{release}-{seconds}s-seed{seed}.json"
+    if not saved.exists():
+        print(f"{release}: vinv campaign", file=sys.stderr)
+        options = ("--budget", str(seconds), "--seed", str(seed), "--json")
+        command = (sys.executable, "-m", "vinv", "campaign", *options)
+        done = subprocess.run(command, cwd=repo_of(release, work), capture_output=True, text=True)
+        if "error" in json.loads(done.stdout):
+            raise SystemExit(done.stdout)
+        saved.parent.mkdir(exist_ok=True)
+        saved.write_text(done.stdout)
+    return json.loads(saved.read_text())

@@ -1,0 +1,45 @@
+"""A campaign in this process, on one worker, with a budget of CPU time that load cannot shrink."""
+
+import contextlib
+from pathlib import Path
+from time import monotonic
+
+import psutil
+
+from vinv.campaign.engine import Campaign, Listener, Orders
+from vinv.campaign.lab import Lab
+from vinv.campaign.oracles.registry import ORACLES
+from vinv.campaign.oracles.seam import Ground
+from vinv.messages.campaign import CampaignReport
+from vinv.messages.finding import Finding
+from vinv.messages.settings import Settings
+from vinv.workspace.layout import Workspace
+
+_RESCAN_S = 1.0
+
+
+class CpuClock:
+    """The CPU seconds of this process and its descendants, living and dead."""
+
+    def __init__(self) -> None:
+        self._family: list[psutil.Process] = []
+        self._due = self._latest = 0.0
+
+    def __call__(self) -> float:
+        if monotonic() >= self._due:
+            self._family = [me := psutil.Process(), *me.children(recursive=True)]
+            self._due = monotonic() + _RESCAN_S
+        total = 0.0
+        for process in self._family:
+            with contextlib.suppress(psutil.Error):
+                total += sum(process.cpu_times()[:4])
+        self._latest = max(self._latest, total)
+        return self._latest
+
+
+def metered(repo: Path, cpu_s: float, seed: int) -> tuple[list[Finding], CampaignReport]:
+    workspace, found = Workspace(repo), []
+    with Lab(workspace, Settings()) as lab:
+        orders = Orders(cpu_s, seed, workers=1, clock=CpuClock())
+        ground = Ground(workspace, Settings(), lab)
+        return found, Campaign(ground, ORACLES, orders, Listener(found=found.append)).run().report
