@@ -38,7 +38,7 @@ class Project:
         self.temporary = folder / "tmp"
         self.temporary.mkdir()
         self.output = folder / "output.txt"
-        self._env = {**os.environ, "TMPDIR": str(self.temporary)}
+        self.env = {**os.environ, "TMPDIR": str(self.temporary)}
         self.git("init", "--quiet")
         self.git("add", "--all")
         self.git("-c", "user.name=vinv", "-c", "user.email=vinv@example.com", "commit", "-m", "App")
@@ -48,7 +48,7 @@ class Project:
 
     def vinv(self, *arguments):
         done = subprocess.run(
-            [*VINV, *arguments], cwd=self.root, env=self._env, capture_output=True, text=True
+            [*VINV, *arguments], cwd=self.root, env=self.env, capture_output=True, text=True
         )
         assert "Traceback" not in done.stderr, done.stderr
         return done
@@ -64,7 +64,7 @@ class Project:
             process = subprocess.Popen(
                 [*VINV, "run", *arguments],
                 cwd=self.root,
-                env=self._env,
+                env=self.env,
                 stdout=output,
                 stderr=output,
                 start_new_session=True,

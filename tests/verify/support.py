@@ -24,8 +24,8 @@ class Tabs(Project):
         (self.root / ".env").write_text(f"CURRENCY=EUR\nAPI_TOKEN={SECRET}\n")
         self.home = folder / "home"
         self.home.mkdir()
-        own = {name: v for name, v in self._env.items() if name not in AGENT_VARIABLES}
-        self.env = self._env = own | {"HOME": str(self.home)}
+        own = {name: v for name, v in self.env.items() if name not in AGENT_VARIABLES}
+        self.env = own | {"HOME": str(self.home)}
         self.workspace = Workspace(self.root)
 
     def commit(self):
