@@ -200,7 +200,9 @@ def _tidy(workspace: Workspace, episode: Episode, vault: Vault) -> None:
     if episode.pack_file and episode.state in ("waiting", *ACTIVE):
         return
     (workspace.state / "packs" / f"{episode.id}.md").unlink(missing_ok=True)
-    for folder in (vault.kept, vault.hidden) if vault.applied_file.exists() else (vault.path,):
+    # A verified fix keeps its cases, which `vinv deficits mine` makes a task's hidden tests.
+    spent = (vault.kept,) if episode.state == "verified" else (vault.kept, vault.hidden)
+    for folder in spent if vault.applied_file.exists() else (vault.path,):
         shutil.rmtree(folder, ignore_errors=True)
 
 
