@@ -1,11 +1,12 @@
 """Other people's libraries from PyPI, each as a git repo with its tests and a `.venv`."""
 
-import json
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
+import msgspec
+
+from benchmarks.campaign.metering import Run, metered
 from benchmarks.subjects import Subject, install, prepare, unpack_sdist
 
 # The oracles' excuses were written while reading the findings of these.
@@ -37,16 +38,12 @@ def repo_of(release: str, work: Path) -> Path:
     return repo
 
 
-def campaign(release: str, work: Path, seconds: int, seed: int) -> dict:
-    """The report of the real command, with no settings. A saved one is reused."""
-    saved = work / "reports" / f"{release}-{seconds}s-seed{seed}.json"
+def campaign(release: str, work: Path, cpu_s: int, seed: int) -> Run:
+    """With no settings. A saved run is reused."""
+    saved = work / "runs" / f"{release}-{cpu_s}s-seed{seed}.json"
     if not saved.exists():
-        print(f"{release}: vinv campaign", file=sys.stderr)
-        options = ("--budget", str(seconds), "--seed", str(seed), "--json")
-        command = (sys.executable, "-m", "vinv", "campaign", *options)
-        done = subprocess.run(command, cwd=repo_of(release, work), capture_output=True, text=True)
-        if "error" in json.loads(done.stdout):
-            raise SystemExit(done.stdout)
+        print(f"{release}: campaign", file=sys.stderr, flush=True)
+        run = metered(repo_of(release, work), cpu_s, seed)
         saved.parent.mkdir(exist_ok=True)
-        saved.write_text(done.stdout)
-    return json.loads(saved.read_text())
+        saved.write_bytes(msgspec.json.encode(run))
+    return msgspec.json.decode(saved.read_bytes(), type=Run)

@@ -4,6 +4,7 @@ import contextlib
 from pathlib import Path
 from time import monotonic
 
+import msgspec
 import psutil
 
 from vinv.campaign.engine import Campaign, Listener, Orders
@@ -37,9 +38,22 @@ class CpuClock:
         return self._latest
 
 
-def metered(repo: Path, cpu_s: float, seed: int) -> tuple[list[Finding], CampaignReport]:
-    workspace, found = Workspace(repo), []
+class Run(msgspec.Struct):
+    findings: list[Finding]
+    found_at_s: list[float]  # for each finding, with start-up
+    report: CampaignReport
+
+
+def metered(repo: Path, cpu_s: float, seed: int) -> Run:
+    workspace, clock = Workspace(repo), CpuClock()
+    findings, times, began = [], [], clock()
+
+    def found(finding: Finding) -> None:
+        findings.append(finding)
+        times.append(round(clock() - began, 1))
+
     with Lab(workspace, Settings()) as lab:
-        orders = Orders(cpu_s, seed, workers=1, clock=CpuClock())
+        orders = Orders(cpu_s, seed, workers=1, clock=clock)
         ground = Ground(workspace, Settings(), lab)
-        return found, Campaign(ground, ORACLES, orders, Listener(found=found.append)).run().report
+        report = Campaign(ground, ORACLES, orders, Listener(found=found)).run().report
+    return Run(findings, times, report)

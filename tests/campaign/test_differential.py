@@ -1,7 +1,7 @@
 import pytest
 
-from tests.campaign.library import armed, edit, findings_of
 from tests.campaign.hazards import APPS
+from tests.campaign.library import armed, edit, findings_of
 from tests.cli.project import Project
 from vinv.campaign.oracles.differential import Differential
 from vinv.messages.errors import VinvError

@@ -54,7 +54,9 @@ def test_the_budget_goes_where_new_defects_are():
 
 
 def test_a_defect_of_an_earlier_run_earns_nothing():
-    known = [Finding(name, "crash", "", "") for name in ("stale", *(f"rich {n}" for n in range(50)))]
+    known = [
+        Finding(name, "crash", "", "") for name in ("stale", *(f"rich {n}" for n in range(50)))
+    ]
     result, saved, _ = run(50, known=known)
     assert result.report.techniques[0].defects == 0
     assert not any(record.wins for record in saved[-1].arms)

@@ -36,7 +36,7 @@ def run(tmp_path_factory):
         ("ago", "OverflowError", "kit.faulty.ago(datetime.timedelta.m"),
         ("table", "TypeError", "kit.faulty.table([[None]], width=2)"),
         ("obey", "IndexError", "kit.faulty.obey('self-destruct')"),
-        ("pairs", "IndexError", "kit.faulty.pairs([3])"),
+        ("pairs", "IndexError", "kit.faulty.pairs([1])"),
         ("headline", "IndexError", "kit.faulty.headline('')"),
         ("Template.is_variable", "IndexError", "subject.is_variable('')"),
         ("chunks", "hang", "kit.faulty.chunks("),
@@ -70,7 +70,9 @@ def test_replay_tells_a_fix_from_a_call_that_cannot_be_made(run, tmp_path):
     root, found = copy_of("library", tmp_path), run[1]
     source = root / "kit/faulty.py"
     edit(source, 'name.split(" ")', "name.split()")
-    edit(source, "    return sum(", "    if not numbers:\n        raise ValueError\n    return sum(")
+    edit(
+        source, "    return sum(", "    if not numbers:\n        raise ValueError\n    return sum("
+    )
     edit(source, "def greeting(", "def salute(")
     edit(source, "def headline(text: str)", "def headline(text: str, more)")
     edit(source, "text.splitlines()[0]", "text")

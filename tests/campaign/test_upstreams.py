@@ -8,7 +8,7 @@ from vinv.tracer.launch import PROBE_DIR
 
 CLIENTS = """
 import asyncio, json, os, ssl, urllib.request
-import aiohttp, httpx, requests
+import aiohttp, httpx2 as httpx, requests
 from _vinv_probe import config
 config.root = os.path.realpath(".")
 from _vinv_probe.steering.injecting import Injector

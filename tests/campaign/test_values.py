@@ -10,7 +10,9 @@ from vinv.campaign.guest._vinv_campaign.shrinking import simpler_values
 from vinv.messages.campaign import Outcome
 
 SCALARS = st.integers() | st.text() | st.binary() | st.floats(allow_nan=False, allow_infinity=False)
-VALUES = st.recursive(SCALARS | st.none(), lambda inner: st.lists(inner) | st.tuples(inner), max_leaves=6)
+VALUES = st.recursive(
+    SCALARS | st.none(), lambda inner: st.lists(inner) | st.tuples(inner), max_leaves=6
+)
 
 
 @given(VALUES)

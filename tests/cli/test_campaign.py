@@ -34,4 +34,6 @@ def test_a_repo_with_no_service(tmp_path):
     source.write_text(FAULTY)
     code, regressed = project.json("regress")
     assert code == 1
-    assert [(d["unit"], d["direction"]) for d in regressed["diffs"]] == [("kit.initial", "degraded")]
+    assert [(d["unit"], d["direction"]) for d in regressed["diffs"]] == [
+        ("kit.initial", "degraded")
+    ]

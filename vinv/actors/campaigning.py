@@ -7,7 +7,7 @@ from time import monotonic
 from msgspec.structs import replace
 
 from vinv.actors.assignment import PULSE_S, Assignment
-from vinv.campaign.engine import Campaign, Listener, Orders, Result
+from vinv.campaign.engine import Campaign, Listener, Orders, Result, cores
 from vinv.campaign.lab import Lab
 from vinv.campaign.oracles.registry import chosen_oracles
 from vinv.campaign.oracles.seam import Ground
@@ -48,7 +48,8 @@ def campaign(
         found=lambda finding: assignment.commit(findings=(finding,)),
         checkpoint=lambda now: assignment.keep_latest(JOURNAL, replace(now, job=job)),
     )
-    orders = Orders(budget_s, seed, read_findings(workspace), earlier, resuming)
+    workers = settings.campaign.workers or cores()
+    orders = Orders(budget_s, seed, read_findings(workspace), earlier, resuming, workers)
     with Lab(workspace, settings, lambda step: assignment.say(note=f"{CODE}: {step}")) as lab:
         ground = Ground(
             workspace,
@@ -117,6 +118,7 @@ def _with_options(settings: Settings, options: CampaignOptions) -> Settings:
         written,
         against=options.against or written.against,
         allow_uncontained=options.allow_uncontained or written.allow_uncontained,
+        workers=options.workers or written.workers,
     )
     return replace(settings, campaign=given)
 

@@ -133,6 +133,7 @@ class Campaign:
                 self._settle(running.pop(future), *future.result())
             probes = sum(each.probes for each in self._techniques.values())
             self._listener.pulse(f"{probes:,} probes, {max(left_s, 0):.0f} s left")
+            self._spent_s = self._orders.clock() - began
             if self._spent_s >= due:
                 due = self._spent_s + _CHECKPOINT_S
                 self._checkpoint()

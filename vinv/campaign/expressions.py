@@ -8,6 +8,12 @@ _NUMBERS = ("0", "1", "2", "3", "7", "-1", "-7", "0.5", "2.5", "True", "False")
 _OTHERS = ("''", "'ab'", "None", "[]", "[1, 2]", "(1, 2)")
 _ARITHMETIC = ("+", "-", "*", "/", "//", "%")
 _COMPARISONS = ("<", "<=", "==", "!=", ">", ">=")
+# Where evaluators most often part from CPython: signs, remainders and floats.
+BASICS = tuple(
+    f"{a} {operator} {b}"
+    for operator in (*_ARITHMETIC, "**")
+    for a, b in (("7", "2"), ("-7", "2"), ("7", "-2"), ("2.5", "2"), ("0", "7"))
+)
 
 
 def draw(rng: random.Random, depth: int = 2) -> str:

@@ -22,6 +22,10 @@ def campaign(
             "--allow-uncontained", help="Call functions though the kernel cannot contain them."
         ),
     ] = False,
+    workers: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, max=256, help="Cores to use. All of them by default."),
+    ] = None,
     repo: Repo = None,
     as_json: AsJson = False,
 ) -> None:
@@ -33,7 +37,7 @@ def campaign(
     from vinv.messages.report import Report
 
     json_output.blank = Report()
-    options = CampaignOptions(tuple(oracle or ()), against, allow_uncontained)
+    options = CampaignOptions(tuple(oracle or ()), against, allow_uncontained, workers)
     finish(
         RunSession(workspace_of(repo), as_json).campaign(Explore(budget, seed, campaign=options))
     )

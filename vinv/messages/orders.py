@@ -14,6 +14,7 @@ class CampaignOptions(Record):
     oracles: tuple[str, ...] = ()  # none for all
     against: str = ""
     allow_uncontained: bool = False
+    workers: int | None = None
 
 
 class Explore(Message):

@@ -103,6 +103,7 @@ class CampaignSettings(Section):
     evaluators: tuple[str, ...] = ()  # functions that must evaluate source as CPython does
     against: str | None = None  # a git ref whose functions today's must agree with
     allow_uncontained: bool = False
+    workers: Annotated[int, Meta(ge=1, le=256)] | None = None  # None for one on each core
 
 
 class VerifySettings(Section):
@@ -116,6 +117,7 @@ class VerifySettings(Section):
 class Settings(Section):
     version: int = SETTINGS_VERSION
     budget: Annotated[float, Meta(gt=0, le=604_800)] = 60.0
+    learn: bool = True
     services: dict[str, ServiceSettings] = {}
     ignore: IgnoreSettings = IgnoreSettings()
     search: SearchSettings = SearchSettings()

@@ -19,7 +19,7 @@ from vinv.messages.steering import Point
 TECHNIQUE = "failing-boundary"
 CROSSES = re.compile(
     r"\bopen\(|\.(read|write)_(text|bytes)\(|\.execute\w*\(|\.commit\("
-    r"|^\s*(import|from) (urllib|http\.client|requests|httpx|aiohttp|urllib3)\b",
+    r"|^\s*(import|from) (urllib|http\.client|requests|httpx2?|aiohttp|urllib3)\b",
     re.MULTILINE,
 )
 _NAME_A_FILE = "import pathlib\ndata = pathlib.Path('data').resolve()"

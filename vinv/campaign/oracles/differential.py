@@ -117,7 +117,8 @@ class Differential(Oracle):
         callee = self._callees[arm.target]
         if arm.technique == CPYTHON:
             rng = random.Random(turn.seed)
-            texts = (expressions.draw(rng) for _ in range(CALLS_PER_TURN))
+            texts = [expressions.draw(rng, 1 + n % 2) for n in range(CALLS_PER_TURN)]
+            texts += expressions.BASICS * (turn.number == 0)
             return [Call(f"import {callee.module}", f"{callee.id}({text!r})") for text in texts]
         if isinstance(study := self._lab.study(callee), Ended) or not study.examples:
             return ()

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import calling, prose, sources
+from .shrinking import SMALL_NUMBER
 from .sources import RECEIVER, Arguments
 from .subject import Spins, Subject, Trial
 
@@ -19,7 +20,6 @@ from .subject import Spins, Subject, Trial
 _ACCIDENTS = (LookupError, ArithmeticError, TypeError, AttributeError, NameError, RecursionError)
 _OUT_OF_DOMAIN = re.compile(r"math domain error|expected a (positive|nonnegative) input")
 _RAN_DRY = "generator raised StopIteration"
-_SMALL_NUMBER = 20
 _SMALL_INPUT = 300
 _WITNESSES_TRIED = 12
 
@@ -113,7 +113,7 @@ class _Inquiry:
         written = " ".join(self._arguments.values())
         endless = re.search(r"itertools\.|lambda|datetime\.|\.(cycle|count|repeat)", written)
         long_number = re.search(r"\d{3}", written)
-        small = all(abs(number) <= _SMALL_NUMBER for number in self._numbers)
+        small = all(abs(number) <= SMALL_NUMBER for number in self._numbers)
         return small and len(written) <= _SMALL_INPUT and not (endless or long_number)
 
     def _should_be_total(self) -> bool:

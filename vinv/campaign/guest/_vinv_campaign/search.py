@@ -209,11 +209,17 @@ class _Turn:
         if origin in self._settled or self._doubts.count(origin) >= _DOUBTS_PER_ORIGIN:
             return
         self._doubts.append(origin)
-        if not isinstance(trial.error, Spins | MemoryError):
-            trial = self._shrunk(trial, origin)
-        if excuses.is_fair_call(self.subject, self._knowledge, trial):
+        stalled = isinstance(trial.error, Spins | MemoryError)
+        trial = self._tamed(trial) if stalled else self._shrunk(trial, origin)
+        same = _origin(trial.error) == origin
+        if same and excuses.is_fair_call(self.subject, self._knowledge, trial):
             self._settled.add(origin)
             self._suspects.append({"origin": origin, "call": self.subject.as_call(trial.arguments)})
+
+    def _tamed(self, trial: Trial) -> Trial:
+        """Each call that stalls is dear, so one simpler call is all that is tried."""
+        tame = {name: shrinking.tamed(source) for name, source in trial.arguments.items()}
+        return trial if tame == trial.arguments else self.subject.run(tame)
 
     def _shrunk(self, trial: Trial, origin: str) -> Trial:
         allowed, stalls = self.subject.calls + _MOST_SHRINKS, self.subject.stalls

@@ -22,6 +22,7 @@ import time
 import traceback
 import warnings
 from collections.abc import Callable
+from os import _exit
 from typing import Any, NoReturn
 
 from . import feedback, fence
@@ -83,7 +84,7 @@ def _work(task: Callable[..., Any], arguments: dict[str, Any], folder: str, out:
         with os.fdopen(out, "wb") as stream:
             stream.write(reply + b"\n")
     finally:
-        os._exit(0)
+        _exit(0)
 
 
 def _fault() -> bytes:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from . import sources
 
 _Sliceable = TypeVar("_Sliceable", str, bytes, list[Any])
+SMALL_NUMBER = 20
 
 
 def simpler_values(source: str) -> Iterator[str]:
@@ -29,6 +30,16 @@ def simpler_calls(expression: str) -> Iterator[str]:
         if not isinstance(argument, ast.Starred):
             for simpler in simpler_values(ast.unparse(argument)):
                 yield sources.replaced(call, argument, sources.parse(simpler))
+
+
+def tamed(source: str) -> str:
+    """With no negative or large number, which would excuse a call for never ending."""
+    root = sources.parse(source)
+    for node in ast.walk(root):
+        if isinstance(node, ast.Constant) and sources.is_number(node):
+            value: Any = node.value
+            node.value = type(value)(0 if value < 0 else 3 if value > SMALL_NUMBER else value)
+    return ast.unparse(root)
 
 
 def is_table(node: ast.expr) -> bool:
@@ -62,4 +73,4 @@ def _cuts(whole: _Sliceable) -> Iterator[_Sliceable]:
     while size:
         for start in range(0, len(whole), size):
             yield whole[:start] + whole[start + size :]
-        size //= 2
+        size = 2 if size == 3 else size // 2

@@ -168,9 +168,15 @@ def _first_calls(subject: Subject, pools: dict[str, Pool]) -> list[Trial]:
         return []
     if unknown:
         return _guess(subject, pools, unknown)
+    return _one_at_a_time(subject, pools, slice(4)) or _one_at_a_time(subject, pools, slice(4, 16))
+
+
+def _one_at_a_time(subject: Subject, pools: dict[str, Pool], which: slice) -> list[Trial]:
+    """The calls that return, of those that differ from the ordinary one in one value."""
     usual = _ordinary(pools)
-    varied = ({**usual, name: v} for name, pool in required.items() for v in pool["values"][1:4])
-    trials = (subject.run(each) for each in (usual, *varied) if subject.stalls < _MOST_STALLS)
+    varied = [{**usual, name: v} for name in usual for v in pools[name]["values"][which]]
+    distinct = {str(each): each for each in (usual, *varied)}.values()
+    trials = (subject.run(each) for each in distinct if subject.stalls < _MOST_STALLS)
     return [trial for trial in trials if trial.returned]
 
 

@@ -5,6 +5,7 @@ import contextlib
 import importlib
 import inspect
 import json
+import os
 import signal
 import sys
 import time
@@ -85,6 +86,7 @@ class Subject:
         method = f"{SUBJECT}.{callee['id'].rpartition('.')[2]}"
         self._name = method if callee["kind"] == "method" else callee["id"]
         self._stopwatch = Stopwatch(SEARCH_CPU_S)
+        os._exit = sys.exit  # type: ignore[assignment]  # or one call would end the whole turn
 
     def load(self, module: str) -> None:
         importlib.import_module(module)
