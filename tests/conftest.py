@@ -15,6 +15,8 @@ settings.load_profile("seeded")
 
 # Only the tests of vectors embed, whatever model this machine has fetched.
 os.environ["VINV_MODEL"] = "none"
+# Only the tests of learning draw packs and numbers of results at random.
+os.environ["VINV_LEARN"] = "off"
 
 
 @pytest.fixture

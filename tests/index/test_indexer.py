@@ -15,10 +15,10 @@ import pytest
 from tests.cli.project import VINV, Project, eventually
 from tests.index.indexed import indexed, symbols_of
 from tests.mcp.support import call, client_for, refusal, result_of
+from vinv.learning.records import REWARDS
 from vinv.ledger.index import read_index
 from vinv.ledger.ledger_reader import read_journal
 from vinv.messages.index import Reward
-from vinv.operations.search import REWARDS
 from vinv.operations.status import status
 from vinv.workspace.layout import Workspace
 
@@ -83,10 +83,10 @@ def test_a_live_run_follows_saves_at_low_priority(tmp_path):
 @pytest.mark.anyio
 async def test_an_agent_indexes_queries_and_gives_feedback(tmp_path):
     (tmp_path / "pay.py").write_text("def refund_order(order): ...\n")
-    async with client_for(tmp_path, env={"VINV_MODEL": "none"}) as client:
+    async with client_for(tmp_path, env={"VINV_LEARN": "on"}) as client:
         built = await result_of(client, await call(client, "vinv_index", wait=0))
         assert (built["files"], built["symbols"]) == (1, 1)
-        answer = await call(client, "vinv_query", query="refunding zebra orders", top_k=1)
+        answer = await call(client, "vinv_query", query="refunding zebra orders")
         assert [hit["symbol"] for hit in answer["results"]] == ["pay.refund_order"]
         decision = {"decision_id": answer["vinv_decision_id"]}
 

@@ -19,7 +19,7 @@ def make_repo(folder):
 
 def client_for(cwd, command=(*VINV, "mcp"), env=None, **options):
     program, *args = command
-    env = {"VINV_MODEL": os.environ.get("VINV_MODEL", ""), **(env or {})}
+    env = {name: os.environ.get(name, "") for name in ("VINV_MODEL", "VINV_LEARN")} | (env or {})
     return Client(StdioServerParameters(command=program, args=args, cwd=cwd, env=env), **options)
 
 

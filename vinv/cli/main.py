@@ -16,6 +16,7 @@ from vinv.cli.fix import dispute, episodes, fix, revert
 from vinv.cli.hook import hook
 from vinv.cli.index import index
 from vinv.cli.init import init
+from vinv.cli.learn import learn
 from vinv.cli.lsp import lsp
 from vinv.cli.mcp import mcp
 from vinv.cli.profile import optimize, profile
@@ -89,6 +90,7 @@ app.command()(dead_code)
 app.command()(scenarios)
 app.command()(profile)
 app.command()(optimize)
+app.command()(learn)
 app.command()(mcp)
 app.command()(lsp)
 app.command()(connect)

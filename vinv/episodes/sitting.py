@@ -106,7 +106,7 @@ class Sitting:
         charge = replace(charge, evidence=(*_redacted_sections(shown), *charge.evidence))
 
         def compose() -> tuple[str, Attempt]:
-            choice = choose_pack(self.workspace, episode.finding, number)
+            choice = choose_pack(self.workspace, episode, self._seed)
             found = evidence(self.workspace, site.base, episode.finding, choice.arm)
             text = pack.compose(episode, charge, found, goal, how, self.options.pack_tokens)
             verdict = unfinished("verify", "The attempt was not judged.")

@@ -49,6 +49,13 @@ def read_journal(workspace: Workspace, journal: str, kind: type[T]) -> list[T]:
     return _documents(workspace, kind, query, journal)
 
 
+def read_journal_end(workspace: Workspace, journal: str) -> int:
+    """It changes whenever the journal is added to."""
+    query = "SELECT coalesce(max(id), 0) FROM journals WHERE journal = ?"
+    with reading(workspace.ledger_db, LEDGER) as db:
+        return int(db.execute(query, (journal,)).fetchone()[0])
+
+
 def tried_journal(service: str) -> str:
     return f"tried/{service}"
 

@@ -10,14 +10,14 @@ from vinv.messages.base import Record
 from vinv.messages.exploration import Progress
 from vinv.messages.index import IndexProgress
 from vinv.messages.jobs import JobView
-from vinv.operations import index, search
+from vinv.operations import feedback, index, search
 from vinv.operations.client import NO_JOB, Observer
 
 
 async def vinv_query(
     repo: Repo,
     query: Annotated[str, Field(description="A name, or what the code does in a few words.")],
-    top_k: Annotated[int, Field(ge=1, le=100)] = 5,
+    top_k: Annotated[int | None, Field(ge=1, le=100, description="Best left to vinv.")] = None,
 ) -> Record:
     """Call this to find code when you do not know its file: the best-matching functions and
     classes, each with its lines, its source, and how often it ran or raised. An exact name comes
@@ -32,8 +32,10 @@ async def vinv_feedback(
     reward: Annotated[float, Field(description="From -1 (misleading) to 1 (just right).")],
     outcome: Annotated[str | None, Field(max_length=500, description="What came of it.")] = None,
 ) -> Record:
-    """Call this once after using a vinv_query answer, to record how useful it was."""
-    return await search.feedback(repo, decision_id, reward, outcome)
+    """Call this once after reading a vinv_query answer, before you edit, to record how useful it
+    was. vinv learns from it how many results to give.
+    """
+    return await feedback.feedback(repo, decision_id, reward, outcome)
 
 
 async def vinv_index(repo: Repo, jobs: Background, rebuild: bool = False, wait: Wait = 2) -> Record:

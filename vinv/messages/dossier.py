@@ -7,6 +7,7 @@ from vinv.messages.code_map import CodeMap
 from vinv.messages.dead_code import DeadCode
 from vinv.messages.episode import Episode
 from vinv.messages.journey import Journey
+from vinv.messages.learning import Learning
 from vinv.messages.outcomes import LatestRegress
 from vinv.messages.remote import Write
 from vinv.messages.report import Report, Verdict
@@ -29,6 +30,7 @@ class Dossier(Record):
     journey: Journey = Journey()
     code_map: CodeMap = CodeMap()
     dead: DeadCode = DeadCode()
+    learning: Learning | None = None
     notes: tuple[str, ...] = ()
     version: int = 1
 

@@ -49,6 +49,11 @@ ARMS = tuple(PackArm(depth, runtime) for depth in ("shallow", "deep") for runtim
 class PackChoice(Record):
     arm: PackArm = PackArm()
     propensity: float = 1.0  # the chance that this arm had of being chosen
+    budget: int = DEFAULT_ATTEMPTS  # the attempts that its reward is reckoned against
+
+    @property
+    def is_drawn(self) -> bool:
+        return self.propensity < 1
 
 
 class Attempt(Record):

@@ -156,6 +156,15 @@ class SearchResults(Record):
     notes: tuple[str, ...] = ()
 
 
+class Draw(Record):
+    """A number of results that vinv chose, because the caller left it open."""
+
+    top_k: int
+    propensity: float  # the chance that it had of being chosen
+    generation: int  # of the policy
+    is_canary: bool = False
+
+
 class Decision(Record):
     """One answered query. Its text is not kept, since it may hold a credential."""
 
@@ -164,6 +173,7 @@ class Decision(Record):
     epoch: int
     query_words: int
     symbols: tuple[str, ...]
+    draw: Draw | None = None
     version: int = 1
 
 

@@ -27,6 +27,7 @@ from vinv.operations.candidates import gains, read_latest_profile
 from vinv.operations.episodes import episodes
 from vinv.operations.findings import NO_RUN_YET, current_report
 from vinv.operations.index import OnProgress, freshen
+from vinv.operations.learn import learning, learning_revision
 from vinv.operations.observe import catch_up
 from vinv.workspace.layout import Workspace
 from vinv.workspace.source import Source
@@ -68,6 +69,7 @@ def dossier(workspace: Workspace, notes: Sequence[str] = ()) -> Dossier:
             journey=journey(told.report.units, tried, capture, Excerpts(workspace.root).lines),
             code_map=code_map(code, captures),
             dead=_dead_code(code, captures),
+            learning=learning(workspace),
             notes=tuple(notes),
         )
 
@@ -76,7 +78,8 @@ def revision(workspace: Workspace) -> str:
     """Quick to take. It changes with the results, and whenever a trace finishes."""
     with read_captures(workspace) as captures:
         finished = [capture.row.id for capture in captures if capture.row.finished]
-    return hashlib.sha256(to_json((_from_ledger(workspace), finished))).hexdigest()[:16]
+    state = (_from_ledger(workspace), finished, learning_revision(workspace))
+    return hashlib.sha256(to_json(state)).hexdigest()[:16]
 
 
 def add_case(workspace: Workspace, draft: CaseDraft) -> str:

@@ -1,4 +1,6 @@
-"""Searching the code, and recording how useful the results were."""
+"""Searching the code. Each answer is remembered, so that feedback can name it."""
+
+import random
 
 from anyio import to_thread
 from msgspec.structs import replace
@@ -6,59 +8,41 @@ from msgspec.structs import replace
 from vinv.index.report import NO_SOURCE
 from vinv.index.search import check_query, search
 from vinv.index.survey import survey
-from vinv.ledger.index import read_index
-from vinv.messages.errors import VinvError
-from vinv.messages.index import Decision, Reward, RewardReceipt, SearchResults
+from vinv.learning import serving
+from vinv.learning.records import read_policies
+from vinv.learning.switch import why_off
+from vinv.messages.index import Decision, Draw, SearchResults
+from vinv.messages.learning import DEFAULT_TOP_K
 from vinv.operations.index import OnProgress, freshen
-from vinv.tracer.probe._vinv_probe import redact
 from vinv.workspace import decisions
 from vinv.workspace.layout import Workspace
 
-REWARDS = "rewards"  # the ledger's journal
-
 
 async def query(
-    workspace: Workspace, text: str, top_k: int, on_progress: OnProgress | None = None
+    workspace: Workspace, text: str, top_k: int | None, on_progress: OnProgress | None = None
 ) -> SearchResults:
-    """Builds or updates the index first if it has to."""
+    """Builds or updates the index first if it has to. With no `top_k`, the policy chooses."""
+    draw = _draw(workspace) if top_k is None else None
+    if top_k is None:
+        top_k = draw.top_k if draw else DEFAULT_TOP_K
     check_query(text, top_k)
     await freshen(workspace, on_progress=on_progress)
-    return await to_thread.run_sync(_answer, workspace, text, top_k)
+    return await to_thread.run_sync(_answer, workspace, text, top_k, draw)
 
 
-async def feedback(
-    workspace: Workspace, decision_id: str, reward: float, outcome: str | None = None
-) -> RewardReceipt:
-    """The first reward for a decision stands."""
-    from vinv.actors.names import INDEX_COMMAND
-    from vinv.ledger.ledger_reader import read_journal
-    from vinv.operations import journal
-
-    if not -1 <= reward <= 1:
-        raise VinvError(
-            f"A reward of {reward:g} is out of range, and was not stored.",
-            "Give -1 (misleading) to 1 (just what was needed).",
-        )
-    decision_id = decision_id.strip().lower()
-    for earlier in read_journal(workspace, REWARDS, Reward):
-        if earlier.decision.id == decision_id:
-            note = f"This decision already has a reward of {earlier.reward:g}, which stands."
-            return RewardReceipt(decision_id, stored=False, reward=earlier.reward, note=note)
-    decision = decisions.recall(workspace, decision_id)
-    with read_index(workspace) as index:
-        late = index.epoch != decision.epoch
-    said = redact.text(outcome) if outcome else None
-    await journal.append(workspace, REWARDS, Reward(decision, reward, said, late), INDEX_COMMAND)
-    note = "Stored as late: the code has changed since that query." if late else ""
-    return RewardReceipt(decision_id, stored=True, reward=reward, note=note)
+def _draw(workspace: Workspace) -> Draw | None:
+    if why_off(workspace):
+        return None
+    return serving.draw(read_policies(workspace)[-1], random.Random())
 
 
-def _answer(workspace: Workspace, text: str, top_k: int) -> SearchResults:
+def _answer(workspace: Workspace, text: str, top_k: int, draw: Draw | None) -> SearchResults:
     found = search(workspace, text, top_k)
     if not found.results and not survey(workspace.root).files:
         return replace(found, notes=(NO_SOURCE,))
     symbols = tuple(hit.symbol for hit in found.results)
-    decision = Decision(decisions.new_id(), found.mode, found.epoch, len(text.split()), symbols)
+    words = len(text.split())
+    decision = Decision(decisions.new_id(), found.mode, found.epoch, words, symbols, draw)
     try:
         decisions.remember(workspace, decision)
     except OSError as error:

@@ -16,7 +16,7 @@ _STYLES = ("base.css", "views.css")
 # They share one scope, and the last starts the page.
 _SCRIPTS = (
     *("dom.js", "markers.js", "parts.js", "overview.js"),
-    *("findings.js", "measures.js", "episodes.js", "records.js"),
+    *("findings.js", "measures.js", "episodes.js", "records.js", "learning.js"),
     *("journey.js", "calls.js", "form.js"),
     *("graph_model.js", "graph_layout.js", "graph.js", "graph_side.js", "app.js"),
 )

@@ -1,11 +1,12 @@
 """Thompson sampling over arms with Beta(1, 1) priors and fractional rewards."""
 
 import random
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 Arm = TypeVar("Arm", bound=Hashable)
+_CELLS = 500
 
 
 @dataclass
@@ -36,3 +37,15 @@ class Bandit(Generic[Arm]):
     def choose(self, arms: Iterable[Arm], cost: Callable[[Arm], float] = lambda arm: 1.0) -> Arm:
         """The arm whose sampled reward per unit of cost is highest."""
         return max(arms, key=lambda arm: self.sample(arm) / cost(arm))
+
+    def chances(self, arms: Sequence[Arm]) -> dict[Arm, float]:
+        """How often `choose` picks each arm at equal costs, by integrating their posteriors."""
+        import numpy as np
+        from scipy.special import betainc
+
+        tallies = [self.tallies.get(arm) or Tally() for arm in arms]
+        edges = np.linspace(0, 1, _CELLS + 1)
+        below = np.array([betainc(1 + each.wins, 1 + each.losses, edges) for each in tallies])
+        within, beaten = np.diff(below), (below[:, 1:] + below[:, :-1]) / 2
+        best = [within[n] @ np.delete(beaten, n, axis=0).prod(axis=0) for n in range(len(arms))]
+        return {arm: float(chance / sum(best)) for arm, chance in zip(arms, best, strict=True)}

@@ -3,13 +3,16 @@
 Each is a small file, because a query must not wait for a host. Feedback moves it to the ledger.
 """
 
+import fcntl
 import os
 import re
 import secrets
 import time
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+import anyio
 import msgspec
 
 from vinv.messages.errors import VinvError
@@ -17,6 +20,7 @@ from vinv.messages.index import Decision
 from vinv.workspace.layout import Workspace
 
 KEPT = 1000
+_POLL_S = 0.02
 
 _ID = re.compile(r"[0-9a-f]{11}-[0-9a-f]{6}")
 
@@ -49,6 +53,18 @@ def recall(workspace: Workspace, decision_id: str) -> Decision:
         f"No query in {workspace.root} was given the id {decision_id[:100]!r}.",
         "Pass the `vinv_decision_id` of a vinv_query answer unchanged.",
     )
+
+
+@asynccontextmanager
+async def one_at_a_time(workspace: Workspace) -> AsyncIterator[None]:
+    """For reading the rewards or the policy and then adding to them. A kill frees it."""
+    with (workspace.state / "decisions.lock").open("w") as lock:
+        while True:
+            with suppress(BlockingIOError):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            await anyio.sleep(_POLL_S)
+        yield
 
 
 def _folder(workspace: Workspace) -> Path:

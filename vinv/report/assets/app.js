@@ -6,6 +6,7 @@ const VIEWS = {
   findings: ["Findings", findingsView],
   journey: ["Journey", journeyView],
   graph: ["Code graph", graphView],
+  learning: ["Learning", learningView],
 };
 
 let data;

@@ -1,0 +1,1 @@
+"""Learns, in one repo, which evidence to hand an agent and how many results to serve."""
