@@ -2,16 +2,14 @@
 
 import os
 import sys
-import time
 from collections import Counter
+from statistics import median
 
 from vinv.messages.case import Case, Step
 from vinv.messages.plan import ServicePlan
 from vinv.messages.profile import Recipe, Workload
 from vinv.services.world import World
-from vinv.stats.paired import compare
-from vinv.waste.meters import ROUNDS
-from vinv.waste.trial import MEASURING_S, Trial, Version
+from vinv.waste.trial import Trial, Version
 from vinv.workspace.layout import Workspace
 
 # Pure Python, so that all of a request's time is at the mercy of the scheduler.
@@ -29,56 +27,70 @@ def app(environ, start_response):
 WSGIRequestHandler.log_message = lambda *arguments: None
 make_server("127.0.0.1", int(sys.argv[1]), app).serve_forever()
 """
-WORK = 60_000
+WORK = 50_000
 _CALIBRATING_PAIRS = 300
 
 
-def comparisons(folder, times):
-    """Yields a label, the true gain and the results, for identical code and for a 25% gain."""
-    (folder / "app.py").write_text(APP)
-    workspace, recipe = Workspace(folder), Recipe(Case((Step("GET", "/"),)))
-    trial = Trial(workspace, Workload("app", recipes=(recipe,)), recipe, 0, lambda: None)
+class _Bench:
+    def __init__(self, folder):
+        (folder / "app.py").write_text(APP)
+        self._workspace = Workspace(folder)
 
-    def meter(work):
+    def compare(self, work, seed):
+        """In two new worlds, so that no luck is shared between comparisons."""
+        return self._trial(seed).gain(self._version(WORK), self._version(work), "time", 1)
+
+    def quiet_gain(self, work):
+        """The quickest of many requests show what the code costs when it is left alone."""
+        trial = self._trial(0)
+        with (
+            trial.meter(self._version(WORK), "time", 1) as old,
+            trial.meter(self._version(work), "time", 1) as new,
+        ):
+            pairs = [(old.read(), new.read()) for _ in range(_CALIBRATING_PAIRS)]
+        before, after = (
+            sorted(side)[_CALIBRATING_PAIRS // 20] for side in zip(*pairs, strict=True)
+        )
+        return 1 - after / before
+
+    def _trial(self, seed):
+        recipe = Recipe(Case((Step("GET", "/"),)))
+        return Trial(self._workspace, Workload("app", recipes=(recipe,)), recipe, seed, list)
+
+    def _version(self, work):
         command = ("{python}", "app.py", "{port}")
         plan = ServicePlan("app", command, python=sys.executable, env={"WORK": str(work)})
-        return trial.meter(Version(plan, lambda each: World(workspace, each, None)), "time", 1)
-
-    with meter(WORK) as old:
-        with meter(0) as empty:
-            overhead = _quickest_ratio(old, empty)
-        # Serving costs something too, so a quarter of the request is more than one of the loop.
-        for label, work in (("identical", WORK), ("25% gain", WORK * (1 - 0.25 / (1 - overhead)))):
-            with meter(round(work)) as new:
-                true_gain = 1 - _quickest_ratio(old, new)
-                results = [
-                    compare(old, new, ROUNDS["time"], seed, time.monotonic() + MEASURING_S)
-                    for seed in range(times)
-                ]
-            yield label, true_gain, results
-
-
-def _quickest_ratio(old, new):
-    """The quickest tenth of many requests is what the code costs when left alone."""
-    old.restart()
-    new.restart()
-    pairs = [(old.read(), new.read()) for _ in range(_CALIBRATING_PAIRS)]
-    before, after = (sorted(side)[_CALIBRATING_PAIRS // 10] for side in zip(*pairs, strict=True))
-    return after / before
+        return Version(plan, lambda each: World(self._workspace, each, None))
 
 
 def report(folder, times):
-    is_met = True
-    for label, true_gain, results in comparisons(folder, times):
-        rulings = Counter(result.ruling for result in results)
-        share = rulings["proven"] / times
-        is_met &= share <= 0.01 if label == "identical" else share >= 0.9
-        gains = sorted(result.gain.estimate for result in results)
-        pairs = sorted(result.pairs for result in results)
-        print(
-            f"{label}: {dict(rulings)}; by the quickest requests {true_gain:.1%}; measured "
-            f"{gains[0]:.1%} to {gains[-1]:.1%}; {pairs[times // 2]} pairs in the median, "
-            f"{pairs[-1]} at most; load {os.getloadavg()[0]:.1f}",
-            flush=True,
-        )
-    return is_met
+    bench = _Bench(folder)
+    # Serving costs something too, so a quarter of the request is more than a quarter of the loop.
+    less = round(WORK * (1 - 0.25 / bench.quiet_gain(0)))
+    print(f"{less} of {WORK} turns: {bench.quiet_gain(less):.1%} less when quiet", flush=True)
+    same, faster, loads = [], [], []
+    for seed in range(times):
+        same.append(bench.compare(WORK, seed))
+        faster.append(bench.compare(less, seed))
+        loads.append(os.getloadavg()[0])
+        print(f"{seed}: {_brief(same[-1])}; {_brief(faster[-1])}", file=sys.stderr, flush=True)
+    print(f"identical: {_summary(same)}\n25% gain: {_summary(faster)}")
+    print(f"load average: {min(loads):.0f} to {max(loads):.0f}, median {median(loads):.0f}")
+    return _accepted(same) <= 0.01 and _accepted(faster) >= 0.9
+
+
+def _accepted(results):
+    return sum(result.ruling == "proven" for result in results) / len(results)
+
+
+def _brief(result):
+    return f"{result.ruling}, {result.gain.estimate:.1%} in {result.pairs} pairs"
+
+
+def _summary(results):
+    gains, pairs = [r.gain.estimate for r in results], [r.pairs for r in results]
+    return (
+        f"{dict(Counter(result.ruling for result in results))}; measured {min(gains):.1%} to "
+        f"{max(gains):.1%}, median {median(gains):.1%}; {median(pairs):.0f} pairs in the median, "
+        f"{max(pairs)} at most"
+    )

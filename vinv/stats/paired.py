@@ -55,7 +55,7 @@ def compare(
         if len(gains) < _LEAST_ROUNDS:
             continue
         gain = bootstrap([before, after], _gain, resamples=1999, seed=seed)
-        if gain.high < LEAST_GAIN or (gain.low >= LEAST_GAIN and min(gains) > 0):
+        if gain.high < LEAST_GAIN or (gain.low >= LEAST_GAIN and _is_repeated(gains)):
             break
         if monotonic() > deadline:
             break
@@ -67,9 +67,13 @@ def _ruling(gain: Interval, by_round: list[float], wider: Callable[[], Interval]
     if gain.estimate < LEAST_GAIN:
         is_close = gain.high - gain.low <= LEAST_GAIN
         return "no-faster" if gain.high < LEAST_GAIN or is_close else "too-noisy"
-    is_repeated = sum(each >= LEAST_GAIN / 2 for each in by_round) > len(by_round) / 2
     is_clear = gain.low >= LEAST_GAIN or (gain.low > 0 and wider().low > 0)
-    return "proven" if is_repeated and is_clear else "too-noisy"
+    return "proven" if _is_repeated(by_round) and is_clear else "too-noisy"
+
+
+def _is_repeated(by_round: list[float]) -> bool:
+    """One lucky process must not carry the whole."""
+    return sum(each >= LEAST_GAIN / 2 for each in by_round) > len(by_round) / 2
 
 
 def _wider(before: list[float], after: list[float], seed: int) -> Interval:
