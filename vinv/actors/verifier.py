@@ -67,4 +67,5 @@ def _terms(workspace: Workspace, order: Verify | Docket) -> Terms:
         person.accepted(workspace, order.commit) if isinstance(order, Verify) else frozenset()
     )
     memo = user_state() / "verify" / "bases"
-    return Terms(order.budget_s, order.seed or 0, accepted, known, banked, memo=memo)
+    probed = [f for f in read_findings(workspace) if f.probe and f.state != "ignored"]
+    return Terms(order.budget_s, order.seed or 0, accepted, known, banked, probed, memo=memo)

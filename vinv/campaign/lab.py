@@ -32,6 +32,20 @@ SURVEY_S = 60.0
 # For workers whose copy of the project reports back; see `guest/_vinv_campaign/feedback.py`.
 BLOCKS, OPERANDS = ({"VINV_CAMPAIGN_FEEDBACK": mode} for mode in ("blocks", "operands"))
 _MAX_SUMMARY_CHARACTERS = 240
+_FINISHING = """\
+import asyncio, collections.abc, contextlib, inspect, itertools
+with contextlib.suppress(Exception):
+    result = {}
+    if inspect.iscoroutine(result):
+        asyncio.run(result)
+    elif isinstance(result, collections.abc.Iterator):
+        list(itertools.islice(result, 200))"""
+
+
+def command_for(call: Call) -> tuple[str, ...]:
+    """In hex, since a command's braces are placeholders."""
+    source = f"{call.setup}\n{_FINISHING.format(call.expression)}".encode().hex()
+    return "{python}", "-c", f"exec(bytes.fromhex('{source}'))"
 
 
 class Lab:

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,6 +13,7 @@ from vinv.campaign.oracles.seam import Ground, Oracle
 from vinv.messages.errors import VinvError
 from vinv.messages.exploration import ReplayResult
 from vinv.messages.finding import Finding
+from vinv.messages.plan import ServicePlan
 from vinv.messages.probe import PROBE_VERSION
 from vinv.sandbox.scratch import Scratch
 from vinv.services.discovery import discover
@@ -52,6 +53,18 @@ def replay_probes(
                 pulse()
                 results[finding.id] = recheck(oracles.get(finding.probe.oracle), finding)
         return results
+
+
+def plans_of(
+    workspace: Workspace, findings: Iterable[Finding], source: Path
+) -> Iterator[ServicePlan]:
+    """For each probe that can be put so, a program that runs its code. Starts nothing."""
+    settings = load_settings(workspace)
+    lab = Lab(workspace, settings, source=source)
+    oracles = {kind.name: kind(Ground(workspace, settings, lab)) for kind in ORACLES}
+    for probe in filter(None, (finding.probe for finding in findings)):
+        if command := oracles[probe.oracle].as_command(probe):
+            yield replace(lab.plan, command=tuple(command))
 
 
 def recheck(oracle: Oracle | None, finding: Finding) -> ReplayResult:

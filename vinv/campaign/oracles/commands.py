@@ -98,6 +98,15 @@ class Commands(Oracle):
         plain = _probe(probe.target, Choice())
         return [] if probe == plain else [plain]
 
+    def as_command(self, probe: Probe) -> Sequence[str]:
+        name = probe.target.removeprefix(UNIT_PREFIX)
+        command = self._declared.get(name)
+        if command is None or command.stdin or command.env:
+            return ()
+        return self._runnable(
+            spell(name, command, codec.from_json(probe.options["choice"], Choice))
+        )
+
     def _run(self, words: Sequence[str], command: CommandSettings) -> _Ending:
         """Each invocation has a copy of its own, so that none depends on what another left."""
         workspace = self.ground.workspace

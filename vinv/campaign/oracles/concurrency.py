@@ -4,7 +4,9 @@ import ast
 import contextlib
 import functools
 from collections import defaultdict
+from collections.abc import Sequence
 
+from vinv.campaign.lab import command_for
 from vinv.campaign.oracles.seam import Armed, Ground, Haul, Oracle, Turn
 from vinv.campaign.oracles.targets import callees_of, nothing_banked, served
 from vinv.campaign.races import call_scenes, hunt, request_scenes
@@ -16,7 +18,7 @@ from vinv.messages import codec
 from vinv.messages.campaign import Arm, Callee
 from vinv.messages.exploration import ReplayResult
 from vinv.messages.login import LoginPlan
-from vinv.messages.probe import Probe
+from vinv.messages.probe import Call, Probe
 
 CALLS, REQUESTS = "parallel-calls", "parallel-requests"
 _CALL_STRIDE, _REQUEST_STRIDE = 20, 5  # a request costs a reset, and a call only a fork
@@ -71,6 +73,12 @@ class Concurrency(Oracle):
         login = codec.from_json(options["login"], LoginPlan)
         with in_service(served(self.ground, options["service"]), login, DEADLOCK_S) as venue:
             return hunt.check(venue, codec.from_json(options["scene"], RequestScene), probe)
+
+    def as_command(self, probe: Probe) -> Sequence[str]:
+        if probe.technique != CALLS:
+            return ()
+        scene = codec.from_json(probe.options["scene"], CallScene)
+        return command_for(Call(scene.setup, ", ".join(scene.pair)))
 
     def _race_requests(self, service: str, turn: Turn) -> Haul:
         bank = self.ground.bank(service)

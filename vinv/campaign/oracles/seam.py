@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from vinv.campaign.lab import Lab
+from vinv.campaign.lab import Lab, command_for
 from vinv.exercise.target import Target
 from vinv.messages.bank import Bank
 from vinv.messages.campaign import Arm, FunctionReport
@@ -98,6 +98,10 @@ class Oracle(ABC):
     def as_test(self, probe: Probe) -> str | None:
         """The body of a test that needs no vinv and fails while the defect is there."""
         return None
+
+    def as_command(self, probe: Probe) -> Sequence[str]:
+        """A command that runs the probe's code and judges nothing, to be traced. It may be empty."""
+        return command_for(probe.calls[0]) if probe.calls else ()
 
     def uses_service(self, arm: Arm) -> bool:
         """Such arms are pulled one at a time, since `Ground.serve` resets a service's world."""
