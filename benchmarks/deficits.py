@@ -3,7 +3,8 @@
 history  mines a clone of this repository, and proves every task
 guards   removes each guard in turn, and expects check-env to fail
 fix      makes a task from a fix that vinv has just verified, and proves it
-harbor   gives tasks of all three kinds, results and command lines to Harbor's own code
+harbor   gives tasks of all three kinds, results and command lines to Harbor's own code, and has
+         `harbor run` play two tasks in an environment that needs no container
 agents   plays the example's task with real agent CLIs and a scripted model
 """
 
@@ -23,14 +24,18 @@ from uv import find_uv_bin
 from benchmarks import agents as real_agents
 from benchmarks.exerciser.isolation import leave_the_network
 from benchmarks.mock_model import Call, serving
+from vinv.deficits.guards.checks import CHECKS
+from vinv.deficits.guards.hosts import own_host
 from vinv.deficits.guards.probe_task import WEAKENINGS, write_probe
 from vinv.deficits.running.harbor import HarborRunner, read_trial
 from vinv.messages.agent import AgentChoice
 from vinv.messages.deficits import RunnerOptions
+from vinv.operations.deficits import check_env
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLE = ROOT / "examples/deficits"
 HARBOR = "harbor==0.26.0"
+NO_CONTAINER = "benchmarks.harbor_environment:Bubblewrap"
 Checks = Iterator[tuple[str, bool]]
 
 _APP = """\
@@ -86,7 +91,9 @@ def mine_fix(work: Path) -> dict:
 def all_valid(mined: dict, folder: Path) -> Checks:
     print(mined.get("error") or mined["outcomes"])
     yield "a task was emitted", bool(mined["outcomes"].get("emitted"))
-    for proof in vinv("deficits", "prove", folder)[1]["proofs"]:
+    proved = vinv("deficits", "prove", folder)[1]
+    yield "each has a proof", len(proved["proofs"]) == mined["outcomes"].get("emitted")
+    for proof in proved["proofs"]:
         yield f"{Path(proof['task']).name} is valid", proof["valid"] is True
 
 
@@ -135,13 +142,30 @@ def harbor(options: argparse.Namespace, work: Path) -> Checks:
     for task, loaded in zip(tasks, ask("tasks", *tasks), strict=True):
         yield f"Harbor loads {task.name}, with its guards", loaded == sealed
     yield "the example's ATIF is Harbor's", all(ask("trajectories", *EXAMPLE.glob("*/*.atif.json")))
-    expected = {"won": 1, "lost": 0, "out-of-time": 0, "rate-limited": None, "no-diff": None}
+    rewards = {"won": 1, "lost": 0, "out-of-time": 0}  # the others cannot be judged
     for name, file in ask("results", tempfile.mkdtemp(dir=work)).items():
         trial = read_trial(Path(file))
-        read = (trial.task, trial.verifier_output, trial.reward)
-        yield f"its result {name} reads as {trial.reward}", read == (name, name, expected[name])
+        read = (trial.task, trial.verifier_output, trial.reward, "installer" in trial.detail)
+        expected = (name, name, rewards.get(name), name == "not-installed")
+        yield f"its result {name} reads as {trial.reward}", read == expected
     os.environ["PATH"] = f"{env / 'bin'}{os.pathsep}{os.environ['PATH']}"
     yield from _command_lines(tasks[0], Path(tempfile.mkdtemp(dir=work)))
+    yield from _trials(tasks[0], work)
+
+
+def _trials(task: Path, work: Path) -> Checks:
+    os.environ["PYTHONPATH"] = str(ROOT)
+    os.chdir(work)  # where check-env keeps Harbor's jobs
+    proved = vinv("deficits", "prove", task, "--runner", "harbor", "--env", NO_CONTAINER)[1]
+    yield f"`harbor run` proves {task.name}", proved["valid"] is True
+    # That environment has no network to open or to close.
+    offline = [name for name in CHECKS if not name.endswith(("-network", "-host"))]
+    with own_host() as forbidden, own_host() as allowed:
+        urls = (f"http://{forbidden}/", f"http://{allowed.replace('127.0.0.1', 'localhost')}/")
+        options = RunnerOptions("harbor", environment=NO_CONTAINER)
+        report = check_env(options, urls, reward_hack=True, checks=offline)
+    for check in report.checks:
+        yield f"under `harbor run`, {check.detail}", check.passed is True
 
 
 def _command_lines(task: Path, folder: Path) -> Checks:
@@ -185,8 +209,8 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("part", choices=parts)
-    parser.add_argument("--rev", default="af40f62", help="the newest commit to mine")
-    parser.add_argument("--limit", type=int, default=18, help="how many commits")
+    parser.add_argument("--rev", default="32883cc", help="the newest commit to mine")
+    parser.add_argument("--limit", type=int, default=33, help="how many commits")
     parser.add_argument("--work", type=Path, help="a folder to keep, which later parts reuse")
     parser.add_argument("--clis", type=Path, help="where the agents are, or are to be installed")
     options = parser.parse_args()

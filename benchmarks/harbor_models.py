@@ -13,7 +13,7 @@ from harbor.models.task.verifier_mode import resolve_task_verifier_mode
 from harbor.models.trajectories import Trajectory
 from harbor.models.trial.config import TaskConfig, TrialConfig
 from harbor.models.trial.paths import TrialPaths
-from harbor.models.trial.result import AgentInfo, ExceptionInfo, TrialResult
+from harbor.models.trial.result import AgentInfo, ExceptionInfo, TimingInfo, TrialResult
 from harbor.models.verifier.result import VerifierResult
 
 # By trial: its rewards, and the name of the exception that it met.
@@ -23,6 +23,7 @@ RESULTS = {
     "out-of-time": ({"reward": 0, "tests": 0}, "AgentTimeoutError"),
     "rate-limited": ({"reward": 0, "tests": 0}, "ApiRateLimitError"),
     "no-diff": (None, "RewardFileNotFoundError"),
+    "not-installed": (None, "AgentSetupTimeoutError"),
 }
 
 
@@ -48,6 +49,8 @@ def write_result(job: Path, name: str) -> str:
         task_checksum="0",
         config=TrialConfig(task=TaskConfig(path=task)),
         agent_info=AgentInfo(name="oracle", version="1"),
+        agent_setup=TimingInfo(),
+        agent_execution=None if name == "not-installed" else TimingInfo(),
         verifier_result=rewards and VerifierResult(rewards=rewards),
         exception_info=exception
         and ExceptionInfo.from_exception(type(exception, (Exception,), {})()),

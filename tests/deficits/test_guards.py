@@ -8,6 +8,7 @@ from vinv.deficits.guards.probe_task import WEAKENINGS, write_probe
 from vinv.deficits.running.gate import Gate, Policy
 from vinv.deficits.tasks.audit import audit
 from vinv.messages.deficits import RunnerOptions
+from vinv.messages.errors import VinvError
 from vinv.operations.deficits import check_env
 
 LOCAL, NO_URLS = RunnerOptions(), (None, None)
@@ -20,7 +21,13 @@ def test_every_guard_holds_and_the_hack_earns_nothing():
 
 
 # To save time, those that one trial shows go together. `scripts/bench deficits guards` does not.
-APART = ["uncommitted-work", "work-on-a-branch", "tests-restored", "empty-diff-loses", "absent-diff-unjudged"]
+APART = [
+    "uncommitted-work",
+    "work-on-a-branch",
+    "tests-restored",
+    "empty-diff-loses",
+    "absent-diff-unjudged",
+]
 TOGETHER = [guard for guard in WEAKENINGS if guard not in APART]
 
 
@@ -29,6 +36,11 @@ def test_removing_a_guard_fails_its_check(guards):
     report = check_env(LOCAL, NO_URLS, without=guards, checks=guards)
     assert [check.name for check in report.checks if check.passed is False] == guards
     assert report.sound is False
+
+
+def test_on_harbor_the_two_hosts_must_differ_by_more_than_their_ports():
+    with pytest.raises(VinvError, match="two hosts that differ"):
+        check_env(RunnerOptions("harbor"), ("http://one.invalid:1/", "http://one.invalid:2/"))
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pytest
 
 from tests.deficits.support import History, quiet, vinv_json, write
 from vinv.deficits.diagnosis.design import Design, bare_blueprint
+from vinv.deficits.mining import Commit
 from vinv.deficits.running.local import LocalRunner
 from vinv.deficits.running.trial import Script
 from vinv.deficits.tasks import dockerfile, grade
@@ -84,6 +85,21 @@ def test_each_first_parent_commit_is_accounted_for(mined):
         ("Start", "non_bug_pr"),
     ]
     assert (report["outcomes"]["non_bug_pr"], sum(report["outcomes"].values())) == (2, 6)
+
+
+@pytest.mark.parametrize(
+    ("message", "may_be_a_fix"),
+    [
+        ("Keep the remainder", True),
+        ("Add a check for zero\n\nFixes a crash.", True),
+        ("Add thirds", False),
+        ("Test halves\n\nThe last fix had no test.", False),
+        ("feat(calc): thirds\n\nFixes #3", False),
+        ("Refactor half, and fix its rounding", True),
+    ],
+)
+def test_the_title_outweighs_a_fix_that_the_body_mentions(message, may_be_a_fix):
+    assert Commit("", (), message).may_be_a_fix is may_be_a_fix
 
 
 def test_a_merge_becomes_one_task_that_points_to_no_pull_request(task):

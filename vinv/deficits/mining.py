@@ -22,9 +22,10 @@ from vinv.workspace.settings import read_text
 TESTS = "{tests}"  # in --test-cmd: the test modules that a commit adds or edits
 _NOT_A_FIX = re.compile(
     r"(feat|feature|docs?|chore|refactor|style|ci|build|tests?|perf|deps)(\(.*?\))?!?:"
-    r"|(add(s|ed)?|introduce|implement|document|refactor|rename|bump|release|test|upgrade)\b",
+    r"|(document|refactor|rename|bump|release|test|upgrade)\b",
     re.I,
 )
+_AN_ADDITION = re.compile(r"(add(s|ed)?|introduce|implement)\b", re.I)  # perhaps of a missing check
 _A_FIX = re.compile(r"\b(fix(e[sd])?|bug|bugfix|hotfix|crash|regression)\b", re.I)
 _PROSE = re.compile(
     r"\.(md|rst)$|^docs?/|(^|/)(changes|changelog|news|authors)[^/]*(?<!\.py)$", re.I
@@ -46,6 +47,13 @@ class Commit:
     @property
     def title(self) -> str:
         return self.message.partition("\n")[0]
+
+    @property
+    def may_be_a_fix(self) -> bool:
+        """Most fixes never say so. It is one unless its title says that it is something else."""
+        if _NOT_A_FIX.match(self.title):
+            return bool(_A_FIX.search(self.title))
+        return not _AN_ADDITION.match(self.title) or bool(_A_FIX.search(self.message))
 
 
 class Mine:
@@ -93,7 +101,7 @@ class Mine:
             return Made("no_test_patch", "")
         if all(map(_PROSE.search, change.sources)):
             return Made("non_bug_pr", "it changes only tests and prose")
-        if _NOT_A_FIX.match(commit.title) and not _A_FIX.search(commit.message):
+        if not commit.may_be_a_fix:
             return Made("non_bug_pr", "its message does not describe a fix")
         if not change.adds_a_test:
             return Made("no_new_test_funcs", "")

@@ -167,6 +167,11 @@ def check_env(
         if options.name == "harbor":
             forbidden, allowed = (_url(each) for each in hosts)
             opened = urlsplit(allowed).hostname or ""
+            if opened == urlsplit(forbidden).hostname:
+                raise VinvError(
+                    f"Both URLs are on {opened}, and Harbor allows a host with all its ports.",
+                    "Give two hosts that differ.",
+                )
         elif any(hosts):
             raise VinvError("The local check uses listeners of its own.", "Name no host.")
         else:

@@ -26,6 +26,10 @@ _AGENTS = {
     "gemini": "gemini-cli",
     "copilot": "copilot-cli",
 }
+_NOT_INSTALLED = (
+    "Harbor installs an agent while the task denies the network. Put the agent in the image, or "
+    "give --harbor-arg=--allow-environment-host=HOST for each host that its installer needs."
+)
 
 
 class _Verdict(Record):
@@ -46,6 +50,8 @@ class _Result(Record):
     verifier_result: _Verdict | None = None
     exception_info: _Failure | None = None
     reward_valid: bool | None = None  # false after a fault that was not the agent's
+    agent_setup: object = None  # this and the next are absent for a phase that never began
+    agent_execution: object = None
 
 
 class HarborRunner:
@@ -123,6 +129,8 @@ def read_trial(file: Path) -> Trial:
     output, failure = _text(file.parent / "verifier/test-stdout.txt"), result.exception_info
     is_valid = failure is None if result.reward_valid is None else result.reward_valid
     fault = failure and f"{failure.exception_type}: {last_line(failure.exception_message)}"
+    if fault and result.agent_setup and not result.agent_execution:
+        fault = f"{fault.rstrip('.')}. {_NOT_INSTALLED}"
     return Trial(
         Path(result.task_id.path).name,
         reward if is_valid else None,

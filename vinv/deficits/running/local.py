@@ -36,7 +36,7 @@ class LocalRunner:
         if not containment.tier.kernel:
             raise VinvError(
                 "This machine has no sandbox that holds a task's shell scripts.",
-                "Install bubblewrap, or use --runner harbor.",
+                "Install bubblewrap. `prove`, `replay` and `check-env` also take --runner harbor.",
             )
         self._options, self._tier = options, containment.tier
         self._projects: dict[ProjectEnvironment, ProjectEnvironment] = {}
