@@ -100,7 +100,7 @@ class Oracle(ABC):
         return None
 
     def as_command(self, probe: Probe) -> Sequence[str]:
-        """A command that runs the probe's code and judges nothing, to be traced. It may be empty."""
+        """One that runs the probe's code and judges nothing, to be traced. It may be empty."""
         return command_for(probe.calls[0]) if probe.calls else ()
 
     def uses_service(self, arm: Arm) -> bool:

@@ -18,7 +18,6 @@ _OUTREACH = frozenset(
     | {"os.forkpty", "os.kill", "os.killpg", "webbrowser.open", "socket.getaddrinfo"}
     | {"socket.gethostbyname", "socket.gethostbyaddr"}
 )
-_shim = importlib.import_module("_vinv_guest.shim")
 
 
 def put_up(folder: str) -> None:
@@ -32,7 +31,7 @@ def put_up(folder: str) -> None:
     with contextlib.suppress(OSError), open("/proc/self/statm") as sizes:
         in_use = int(sizes.read().split()[5]) * resource.getpagesize()
         _limit(resource.RLIMIT_DATA, in_use + MEMORY_HEADROOM)
-    _shim.install([folder], [])
+    importlib.import_module("_vinv_guest.shim").install([folder], [])
     sys.addaudithook(_refuse_outreach)
 
 
