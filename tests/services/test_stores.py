@@ -1,3 +1,4 @@
+import signal
 import socket
 import threading
 
@@ -5,7 +6,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.services.support import BOTH_KINDS, AppError, call, make_repo, make_world, serving
+from tests.services.support import (
+    BOTH_KINDS,
+    AppError,
+    call,
+    eventually,
+    make_repo,
+    make_world,
+    processes_of,
+    scratch_of,
+    serving,
+)
 from vinv.messages.errors import VinvError
 from vinv.messages.plan import BackingStore, PrepareStep, ServicePlan
 from vinv.services.stores import postgres
@@ -46,6 +57,23 @@ def test_postgres_answers_as_expected_and_resets(tier, tmp_path):
     assert not any(PASSWORD.encode() in file.read_bytes() for file in kept)
     with serving(repo, env={"DATABASE_URL": url}, stores=stores[:1]) as world:
         assert call(world, "postgres", "SELECT to_regclass('t'), current_user") == [[None, "shop"]]
+
+
+def test_a_postgres_that_is_killed_or_frozen_is_replaced(tmp_path):
+    url = "postgresql://shop@db/orders"
+    stores = (BackingStore("postgres", "db", 5432, "shop", "", "orders", ("DATABASE_URL",)),)
+    with serving(make_repo(tmp_path), env={"DATABASE_URL": url}, stores=stores) as world:
+
+        def strike(blow):
+            servers = [each for each in processes_of(scratch_of(world)) if "-D" in each.cmdline()]
+            min(servers, key=lambda each: len(each.parents())).send_signal(blow)
+
+        strike(signal.SIGKILL)
+        assert eventually(lambda: not world.alive())
+        assert world.revive().server == "PostgreSQL"
+        strike(signal.SIGSTOP)
+        world.reset()
+        assert call(world, "postgres", "SELECT 1") == [[1]]
 
 
 @pytest.mark.parametrize("driver", ["psycopg", "psycopg2"])

@@ -83,6 +83,17 @@ async def test_a_frozen_watchdog_is_replaced_by_the_root(tmp_path):
         await until(lambda: stage.status("watchdog").restarts == 1)
 
 
+async def test_a_worker_that_is_frozen_before_its_first_pulse_is_replaced(tmp_path, monkeypatch):
+    monkeypatch.setattr("vinv.supervision.process.FROZEN_S", 0.1)
+    stage, mark = Stage(), str(tmp_path / "has frozen")
+    freeze_once = '[ -e "$0" ] || { touch "$0"; kill -STOP $$; }; exec "$@"'
+    command = ["sh", "-c", freeze_once, mark, sys.executable, ACTOR, "worker"]
+    child = ChildSpec("worker", InProcess(command, stage.router, tmp_path / "log"), start_s=600)
+    async with running(Supervisor("top", stage.router, Policy(), [child])):
+        assert await stage.ask("worker", "pid")
+        assert stage.status("worker").last_exit == "frozen while it was starting"
+
+
 async def test_a_worker_that_outstays_its_shutdown_time_is_killed(tmp_path):
     async with tree(tmp_path, "worker", shutdown_s=0.1) as stage:
         pid = stage.status("worker").pid

@@ -44,6 +44,7 @@ class Runner:
         self._anonymous = Session()
         self._account_writes = 0
         self._refused_anyway: set[tuple[str, str]] = set()  # identity and unit, though logged in
+        self._own_failures: set[tuple[str, str | None]] = set()  # unit and exception
 
     def __enter__(self) -> Self:
         return self
@@ -114,7 +115,17 @@ class Runner:
         except LoginError as error:
             return Reply("not-sent", str(error))
         self._count_write(step, reply)
+        if server := self._server_lost(step, reply):
+            return Reply("not-sent", f"the throwaway {server} ended, and was started again")
         return reply
+
+    def aside(self, step: Step, earlier: Sequence[Reply], timeout: float) -> Reply:
+        """A step that is no part of the case, and shares none of its anonymous cookies."""
+        kept, self._anonymous = self._anonymous, self._stranger.copy()
+        try:
+            return self.step(step, earlier, timeout)
+        finally:
+            self._anonymous = kept
 
     def prepare(self, step: Step, earlier: Sequence[Reply]) -> Request | None:
         """A step's request, logged in, for a caller that sends it in its own way."""
@@ -153,6 +164,17 @@ class Runner:
                 guard.close_accounts(self.step, {v.identity: v.account.username for v in visitors})
         finally:
             self.courier.client.close()
+
+    def _server_lost(self, step: Step, reply: Reply) -> str:
+        """An app is not to blame for failing without its database. Asked once for each failure."""
+        if reply.outcome != "answered" or reply.status < 500 or not self.resettable:
+            return ""
+        fault = reply.feedback and reply.feedback.fault
+        failure = (step.unit, fault.exception if fault else None)
+        if failure not in self._own_failures and (ended := self.revive()) and ended.server:
+            return ended.server
+        self._own_failures.add(failure)
+        return ""
 
     def _send_anonymously(self, step: Step, earlier: Sequence[Reply], timeout: float) -> Reply:
         if not earlier and step.method not in SAFE_METHODS and self.login.csrf:

@@ -28,6 +28,7 @@ class AppExit(Record):
 
     code: int  # negative for a signal
     output: str = ""  # its last lines, redacted
+    server: str = ""  # the throwaway server that ended, if it was not the app itself
 
 
 class ServiceReport(Record):

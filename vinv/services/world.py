@@ -113,10 +113,16 @@ class World:
             )
 
     def revive(self) -> AppExit | None:
-        """If the app has died since the last call or reset, say how, once it serves again."""
+        """If the app or a server has died since the last call or reset, say how, once it serves."""
         with self._working():
-            app = self._parts()[2]
-            if self._plan.kind == "cli" or (ending := app.ended()) is None:
+            _, backing, app = self._parts()
+            if self._plan.kind == "cli":
+                return None
+            ending = app.ended()
+            if server_ending := backing.ended():
+                self.reset()
+                return server_ending
+            if ending is None:
                 return None
             app.stop()
             try:
@@ -134,7 +140,8 @@ class World:
         if not self._busy.acquire(blocking=False):
             return self._app is not None and not self._closed
         try:
-            return self._app is not None and not self._closed and self._app.alive()
+            _, backing, app = self._parts()
+            return not self._closed and app.alive() and backing.ended() is None
         except VinvError:
             return False
         finally:

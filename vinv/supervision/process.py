@@ -11,11 +11,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import anyio
+import psutil
 from anyio.abc import Process, UNIXSocketStream
 
 from vinv.supervision.errors import ActorDown, Crashed, Refused
 from vinv.supervision.link import Link, Pulse
 from vinv.supervision.router import Cell, Router
+
+FROZEN_S = 5.0
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,7 @@ class InProcess:
         link = Link(stream, self.router.deliver, on_pulse)
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(_forward_mail, cell, link)
+            tasks.start_soon(_kill_if_frozen_at_birth, cell)
             tasks.start_soon(self._kill_when_silent, cell)
             await link.run()
             tasks.cancel_scope.cancel()
@@ -81,6 +85,16 @@ class InProcess:
             await anyio.sleep(self.silence_s)
             if heard_at is not None and cell.pulsed_at == heard_at:
                 cell.kill(f"silent for {self.silence_s:g} seconds")
+
+
+async def _kill_if_frozen_at_birth(cell: Cell) -> None:
+    """Before its first pulse, silence may be a slow start. Being stopped is not."""
+    with suppress(psutil.Error):
+        process = psutil.Process(cell.pid())
+        while cell.pulsed_at is None:
+            await anyio.sleep(FROZEN_S)
+            if cell.pulsed_at is None and process.status() == psutil.STATUS_STOPPED:
+                cell.kill("frozen while it was starting")
 
 
 async def _forward_mail(cell: Cell, link: Link) -> None:

@@ -15,6 +15,10 @@ EXPLORED_KINDS = ("server-error", "crash", "hang", "contract-violation")
 def recheck(bench: Bench, finding: Finding, case: Case, hang_s: float) -> ReplayResult:
     """Runs the case in the world as it stands."""
     trial = bench.run(case, hang_s, finding.id)
+    unproven = any(not each.answered and each.id != finding.id for each in trial.defects.values())
+    if unproven and bench.runner.resettable:  # anyone can kill or freeze a process, once
+        bench.reset()
+        trial = bench.run(case, hang_s, finding.id)
     number, last = trial.step_of(finding.id), len(case.steps) - 1
     if number is not None:
         return ReplayResult("fails", trial.defects[number].summary, trial.defects[number])

@@ -107,6 +107,8 @@ class Judge:
     def _crash(self, operation: Operation, reply: Reply, died: AppExit | None) -> Finding:
         if died is None:
             summary = reply.detail
+        elif died.server:
+            summary = f"the throwaway {died.server} ended"
         elif died.code < 0:
             summary = f"the app's process was ended by a signal: {signal.strsignal(-died.code)}"
         else:

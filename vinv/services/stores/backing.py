@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable, Sequence
 
 from vinv.messages.plan import ServicePlan
+from vinv.messages.service import AppExit
 from vinv.sandbox.jail import Inmate, Jail
 from vinv.sandbox.snapshot import Snapshot
 from vinv.services.site import Site
@@ -35,6 +36,12 @@ class Backing:
     @property
     def processes(self) -> list[Inmate]:
         return [server.process for server in self.servers if server.process is not None]
+
+    def ended(self) -> AppExit | None:
+        for server in self.servers:
+            if server.process is not None and (code := server.process.poll()) is not None:
+                return AppExit(code, server.output.last_lines(), server.title)
+        return None
 
     def start(self, jail: Jail, progress: Callable[[str], None]) -> None:
         for server in self.servers:

@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+import signal
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -69,6 +70,7 @@ class Server:
     def stop(self, signal_number: int) -> None:
         if self.process is not None:
             self.process.send_signal(signal_number)
+            self.process.send_signal(signal.SIGCONT)  # a frozen one would not hear it
             if self.process.wait(READY_SECONDS) is None:
                 raise self.failure("did not stop")
             self.process = None
