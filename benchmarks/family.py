@@ -20,3 +20,16 @@ def family(temporary: Path) -> list[psutil.Process]:
         with suppress(psutil.Error):
             found.update(process.children(recursive=True))
     return sorted(filter(is_alive, found), key=lambda process: process.pid)
+
+
+class CpuClock:
+    """The CPU time of processes that come and go, as far as it has been seen."""
+
+    def __init__(self) -> None:
+        self._seen: dict[psutil.Process, float] = {}
+
+    def read(self, processes: list[psutil.Process]) -> float:
+        for process in processes:
+            with suppress(psutil.Error):
+                self._seen[process] = sum(process.cpu_times()[:2])
+        return sum(self._seen.values())
