@@ -1,19 +1,28 @@
-"""A library's way through the real commands: run, export, fix, replay and regress."""
+"""A library's way through the real commands: run, export, fix, replay, regress and verify."""
 
 import subprocess
 import sys
 
 from tests.campaign.hazards import APPS
 from tests.cli.project import Project
+from tests.episodes.agents import EditingAgent
 
 FAULTY = "def initial(name: str) -> str:\n    return name[0]\n"
+
+
+def commit(project):
+    project.git(
+        "-c", "user.name=vinv", "-c", "user.email=vinv@example.com", "commit", "-am", "Edit"
+    )
 
 
 def test_a_repo_with_no_service(tmp_path):
     project = Project("library", tmp_path, APPS)
     for name in ("faulty", "sound", "rivals"):
         (project.root / f"kit/{name}.py").unlink()
+    (project.root / "tests/test_kit.py").unlink()
     (source := project.root / "kit/__init__.py").write_text(FAULTY)
+    commit(project)
 
     code, report = project.json("run", "--once", "--budget", "600", "--seed", "1")
     (finding,) = report["findings"]
@@ -22,14 +31,17 @@ def test_a_repo_with_no_service(tmp_path):
     assert reasons["function"] == "" and "no HTTP service" in reasons["http"]
     assert sum(technique["defects"] for technique in report["campaign"]["techniques"]) == 1
 
-    exported = project.root / "exported.py"
-    exported.write_text(project.vinv("findings", "--format", "pytest").stdout)
-    test = [sys.executable, "-B", "-c", "import exported as e; getattr(e, dir(e)[-1])()"]
+    exported = project.vinv("findings", "--format", "pytest").stdout
+    test = [sys.executable, "-B", "-c", f"{exported}\n[*vars().values()][-1]()"]
     assert b"IndexError" in subprocess.run(test, cwd=project.root, capture_output=True).stderr
 
-    source.write_text(FAULTY.replace("[0]", "[:1]"))
+    agent = EditingAgent(tmp_path / "agent", "edit('[0]', '[:1]', 'kit/__init__.py')")
+    code, verdict = project.json("fix", finding["id"], "--agent-command", agent.command)
+    assert (code, verdict["verdict"]) == (0, "verified"), verdict
+    assert "kit.initial('')" in agent.prompts[0]
     assert subprocess.run(test, cwd=project.root).returncode == 0
     assert project.json("replay", finding["id"])[1]["outcome"] == "gone"
+    commit(project)
 
     source.write_text(FAULTY)
     code, regressed = project.json("regress")
@@ -37,3 +49,8 @@ def test_a_repo_with_no_service(tmp_path):
     assert [(d["unit"], d["direction"]) for d in regressed["diffs"]] == [
         ("kit.initial", "degraded")
     ]
+
+    code, verdict = project.json("verify")
+    (failed,) = (gate for gate in verdict["gates"] if gate["outcome"] == "failed")
+    assert (code, failed["name"]) == (1, "replay")
+    assert "kit.initial now fails, and the base does not" in failed["detail"]
