@@ -38,12 +38,12 @@ def repo_of(release: str, work: Path) -> Path:
     return repo
 
 
-def campaign(release: str, work: Path, cpu_s: int, seed: int) -> Run:
+def campaign(release: str, work: Path, cpu_s: int, seed: int, policy: str = "bandit") -> Run:
     """With no settings. A saved run is reused."""
-    saved = work / "runs" / f"{release}-{cpu_s}s-seed{seed}.json"
+    saved = work / policy / f"{release}-{cpu_s}s-seed{seed}.json"
     if not saved.exists():
         print(f"{release}: campaign", file=sys.stderr, flush=True)
-        run = metered(repo_of(release, work), cpu_s, seed)
+        run = metered(repo_of(release, work), cpu_s, seed, policy)
         saved.parent.mkdir(exist_ok=True)
         saved.write_bytes(msgspec.json.encode(run))
     return msgspec.json.decode(saved.read_bytes(), type=Run)

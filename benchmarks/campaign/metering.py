@@ -1,17 +1,21 @@
 """A campaign in this process, on one worker, with a budget of CPU time that load cannot shrink."""
 
 import contextlib
+import random
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from time import monotonic
 
 import msgspec
 import psutil
 
+from vinv.campaign.dispatcher import Dispatcher
 from vinv.campaign.engine import Campaign, Listener, Orders
 from vinv.campaign.lab import Lab
 from vinv.campaign.oracles.registry import ORACLES
 from vinv.campaign.oracles.seam import Ground
-from vinv.messages.campaign import CampaignReport
+from vinv.messages.campaign import Arm, CampaignReport
 from vinv.messages.finding import Finding
 from vinv.messages.settings import Settings
 from vinv.workspace.layout import Workspace
@@ -38,13 +42,29 @@ class CpuClock:
         return self._latest
 
 
+class RoundRobin(Dispatcher):
+    """Each arm in turn, in a seeded order. It too drops an arm that is exhausted."""
+
+    def __init__(self, rng: random.Random, earlier: object = (), *, halve: bool = True) -> None:
+        super().__init__(rng)
+        self._turns: dict[Arm, float] = defaultdict(rng.random)
+
+    def choose(self, arms: Sequence[Arm], worth: object = None) -> Arm:
+        chosen = min(arms, key=self._turns.__getitem__)
+        self._turns[chosen] += 1
+        return chosen
+
+
+POLICIES = {"bandit": Dispatcher, "round-robin": RoundRobin}
+
+
 class Run(msgspec.Struct):
     findings: list[Finding]
     found_at_s: list[float]  # for each finding, with start-up
     report: CampaignReport
 
 
-def metered(repo: Path, cpu_s: float, seed: int) -> Run:
+def metered(repo: Path, cpu_s: float, seed: int, policy: str) -> Run:
     workspace, clock = Workspace(repo), CpuClock()
     findings, times, began = [], [], clock()
 
@@ -55,5 +75,7 @@ def metered(repo: Path, cpu_s: float, seed: int) -> Run:
     with Lab(workspace, Settings()) as lab:
         orders = Orders(cpu_s, seed, workers=1, clock=clock)
         ground = Ground(workspace, Settings(), lab)
-        report = Campaign(ground, ORACLES, orders, Listener(found=found)).run().report
+        report = (
+            Campaign(ground, ORACLES, orders, Listener(found=found), POLICIES[policy]).run().report
+        )
     return Run(findings, times, report)

@@ -1,0 +1,23 @@
+"""The bandit beside round-robin: one seed for each held-out library, and the same CPU for both."""
+
+from argparse import Namespace
+
+from benchmarks.campaign.libraries import HELD_OUT, campaign
+from vinv.stats.bootstrap import bootstrap
+
+
+def dispatch(options: Namespace) -> bool:
+    pairs = []
+    for seed, release in enumerate(HELD_OUT, options.seed):
+        terms = release, options.work, options.short_seconds, seed
+        runs = [campaign(*terms, policy) for policy in ("bandit", "round-robin")]
+        pairs.append([len(run.findings) for run in runs])
+        said = (f"{len(run.findings)} in {run.report.seconds:.1f} s" for run in runs)
+        print(f"{release}, seed {seed}: {' against '.join(said)}")
+    gains = [ours - theirs for ours, theirs in pairs]
+    ours, theirs = map(sum, zip(*pairs, strict=True))
+    gain = bootstrap([gains])
+    print(f"dispatch: the bandit found {ours}, and round-robin {theirs}")
+    print(f"  ahead in {sum(g > 0 for g in gains)} runs, behind in {sum(g < 0 for g in gains)}")
+    print(f"  gain for each run: {gain.estimate:.2f}, 95% from {gain.low:.2f} to {gain.high:.2f}")
+    return ours > theirs
