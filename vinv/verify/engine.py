@@ -3,6 +3,7 @@
 import dataclasses
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -17,6 +18,7 @@ from vinv.verify.gates import Observations, some
 from vinv.verify.memo import Memo
 from vinv.verify.parsing import check_parsing
 from vinv.verify.passes import TestChecks
+from vinv.verify.probes import ProbeChecks
 from vinv.verify.services import ServiceChecks
 from vinv.verify.sides import Sides
 from vinv.verify.statements import edits_of
@@ -26,6 +28,7 @@ __all__ = ["ExtraGate", "Terms", "judge"]
 
 Pulse = Callable[[str], None]
 _USUAL_TERMS = Terms()
+_NO_SERVICE = "The repo has no service."
 
 
 def judge(
@@ -109,9 +112,13 @@ class _Trial:
         tests = TestChecks(sides, change, crew, memo)
         testing = crew.start(lambda: _doubting(tests.run, tests.seen))
         _doubting(services.run, services.start, services.replay, services.explore)
+        probes = ProbeChecks(sides, change, crew, self._terms.probed)
+        _doubting(lambda: probes.run(services.replay), services.replay)
         crew.phase = "running the tests on both sides"
         testing.result()
         if execution.has_edits:
+            for spool_dir in () if execution.has_run() else probes.traces():
+                execution.read(spool_dir)
             _doubting(
                 lambda: self._see_it_run(execution, tests, services.explore), services.explore
             )
@@ -119,9 +126,10 @@ class _Trial:
             services.explore.checked.clear()
         elif not (services.start.checked or tests.seen.checked):
             services.explore.doubts.append("There is no service or test to try the change on.")
-        self._rule(services.start, "The repo has no service.")
-        self._rule(services.replay, "No route succeeds on the base.")
-        self._rule(services.explore, "No code of the app changed.")
+        self._rule(services.start, _NO_SERVICE)
+        is_served = bool(services.start.checked)
+        self._rule(services.replay, "No route succeeds on the base." if is_served else _NO_SERVICE)
+        self._rule(services.explore, "No code changed, other than tests.")
         turned_off = not sides.settings.verify.tests
         self._rule(tests.seen, "They are turned off." if turned_off else "The base has no tests.")
         return replace(verdict, unexecuted=execution.unexecuted, findings=tuple(services.findings))
@@ -131,14 +139,24 @@ class _Trial:
         if execution.has_run():
             seen.checked = seen.checked or ["The changed code ran."]
             return
-        if not (seen.objections or seen.doubts):
-            for suite in tests.suites_of(self._sides.candidate):
-                suite.trace(self._sides.candidate, spool_dir := self._crew.folder())
-                execution.read(spool_dir)
+        if seen.objections or seen.doubts:
+            return
+        if tests.seen.objections:
+            seen.doubts.append("No request ran the changed code, and the tests gate failed.")
+            return
+        self._crew.phase = "tracing the tests, to see the changed code run"
+        unfinished = Observations()
+        for suite in tests.suites_of(self._sides.candidate):
+            spool_dir = self._crew.folder()
+            _doubting(partial(suite.trace, self._sides.candidate, spool_dir), unfinished)
+            execution.read(spool_dir, passing_only=True)
         if execution.has_run():
             seen.checked.append("Only the tests ran the changed code.")
         else:
-            seen.doubts.append("None of the changed code ran, in any request or test.")
+            seen.doubts += unfinished.doubts or [
+                "None of the changed code ran, in any request or passing test. "
+                "Add a test that calls it."
+            ]
 
 
 def _doubting(work: Callable[[], None], *gates: Observations) -> None:

@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from vinv.messages.tracing import SourceFile
+import numpy as np
+
+from vinv.messages.tracing import RunEnded, SourceFile
 from vinv.messages.verdict import Line
 from vinv.tracer import spool
 from vinv.verify.change import Change
@@ -17,17 +19,22 @@ class Execution:
         self.has_edits = bool(edits.added or edits.removed)
         self.changed_lines = {(each.file, line) for each in edits.added for line in each.lines}
         self._lines: set[tuple[str, int]] = set()
+        self._numbers = [each.line for each in self._statements((*edits.added, *edits.removed))]
 
-    def read(self, spool_dir: Path) -> None:
+    def read(self, spool_dir: Path, *, passing_only: bool = False) -> None:
+        """With `passing_only`, what a failing test ran does not count."""
         paths: dict[int, str] = {}
         hits: set[tuple[int, int]] = set()
         for writer in spool.writers(spool_dir):
             offset = 0
+            lines: set[tuple[int, int, int]] = set()
+            failed: set[int] = set()
             while (batch := spool.read(spool_dir, writer, offset)).end != offset:
                 offset = batch.end
                 paths |= {e.id: e.path for e in batch.events if isinstance(e, SourceFile)}
-                files, lines = batch.lines["file"].tolist(), batch.lines["line"].tolist()
-                hits.update(zip(files, lines, strict=True))
+                failed |= {e.run for e in batch.events if isinstance(e, RunEnded) and e.failed}
+                lines.update(batch.lines[np.isin(batch.lines["line"], self._numbers)].tolist())
+            hits |= {(f, line) for run, f, line in lines if not (passing_only and run in failed)}
         self._lines |= {(paths[file], line) for file, line in hits if file in paths}
 
     @property

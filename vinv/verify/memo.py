@@ -12,7 +12,6 @@ from typing_extensions import TypeForm
 
 from vinv import __version__
 from vinv.messages.codec import from_json, to_json
-from vinv.services.discovery.interpreters import Interpreter
 from vinv.verify.change import files_in
 from vinv.verify.person import replace_file
 from vinv.verify.sides import Side
@@ -62,7 +61,7 @@ def _digest(base: Side) -> str:
             parts.append((path, status.st_size, status.st_mtime_ns))
         else:
             parts.append((path, hashlib.sha256(file.read_bytes()).hexdigest()))
-    for python in sorted({plan.python for plan in base.plans.values() if plan.python}):
-        sites = (site for site in Interpreter(Path(python), "").sites if site.is_dir())
+    for interpreter in base.interpreters:
+        sites = (site for site in interpreter.sites if site.is_dir())
         parts += (sorted(each.name for each in site.glob("*.dist-info")) for site in sites)
     return hashlib.sha256(ascii(parts).encode()).hexdigest()

@@ -30,8 +30,11 @@ class TestChecks:
     seen: Observations = field(default_factory=Observations)
 
     def run(self) -> None:
-        for suite in self.suites_of(self.sides.base):
+        old = self.suites_of(self.sides.base)
+        for suite in old:
             self._check(suite)
+        for suite in (suite for suite in self.suites_of(self.sides.candidate) if suite not in old):
+            self._check_new(Results(), suite.run(self.sides.candidate))
 
     def suites_of(self, side: Side) -> list[Suite]:
         settings = self.sides.settings.verify
@@ -42,8 +45,9 @@ class TestChecks:
         topic = "tests", str(suite.project)
         known = self.memo.recall(topic, Results)
         base, old_form, own = self._run(suite, known)
-        if known is None and not base.problem:
+        if known is None and base.passed and not base.problem:
             self.memo.keep(topic, base)
+        self._check_new(base, own)
         if not base.passed:
             self._note_no_passes(base)
             return
@@ -56,10 +60,21 @@ class TestChecks:
             self.seen.objections += named.values()
         if base.problem:
             self.seen.doubts.append(f"The tests did not finish on the base: {base.problem}.")
-        for test, result in own.results.items():
-            if result.outcome == "failed" and test not in base.results:
-                self.seen.notes.append(f"{result.name} is new, and fails: {result.error}")
         self.seen.checked.append(f"{counted(len(base.passed), 'test')} passed before, and still.")
+
+    def _check_new(self, base: Results, own: Results) -> None:
+        """A new test that fails loses no pass, yet says that the work is not done."""
+        # By name, since parameters may be called after something that differs from run to run.
+        failed = {each.name for each in base.results.values() if each.outcome == "failed"}
+        new = [r for r in own.results.values() if r.id not in base.results and r.name not in failed]
+        if failing := [each for each in new if each.outcome == "failed"]:
+            more = f" (and {len(failing) - 1} more)" * (len(failing) > 1)
+            name = failing[0].id.removesuffix("::")
+            self.seen.doubts.append(f"{name} is new, and fails{more}: {failing[0].error}")
+        elif own.problem and not base.results and not base.problem:
+            self.seen.doubts.append(f"The new tests did not finish: {own.problem}.")
+        elif added := sum(each.outcome == "passed" for each in new):
+            self.seen.checked.append(f"{counted(added, 'new test')} passed.")
 
     def _run(self, suite: Suite, known: Results | None) -> tuple[Results, Results, Results]:
         base = self.crew.start(lambda: known or suite.run(self.sides.base))

@@ -1,6 +1,5 @@
 """Gate 4: the same cases on both sides, with the base's answers of today as the baselines."""
 
-import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from vinv.exercise.bank.baseline import agreed
 from vinv.exercise.bank.batch import TIMEOUT_S, Played, play
 from vinv.exercise.bank.build import MAX_CASES, harm
 from vinv.exercise.bank.compare import Change, changes
-from vinv.exercise.bank.refusals import as_outsider, find_refusals, try_again
+from vinv.exercise.bank.refusals import as_outsider, is_refusal, try_outsiders
 from vinv.exercise.bank.regress import unmet_expectations
 from vinv.exercise.bank.written import WrittenCase
 from vinv.exercise.catalog.model import outline
@@ -18,8 +17,8 @@ from vinv.exercise.reproduce import shell_lines
 from vinv.exercise.runner import Runner
 from vinv.exercise.wire import Reply
 from vinv.exercise.wire.request import SAFE_METHODS
-from vinv.messages.bank import Baseline
-from vinv.messages.case import ANONYMOUS, Case
+from vinv.messages.bank import Baseline, Refusal
+from vinv.messages.case import ANONYMOUS, FROM_STEP, Case, Step
 from vinv.messages.verdict import Objection
 from vinv.verify.crew import Crew
 from vinv.verify.gates import Observations, counted
@@ -134,15 +133,32 @@ class Replay:
         return new[0]
 
     def compare_access(self, cases: Sequence[Case]) -> None:
-        """Whoever the base keeps out of a step must stay out."""
-        refusals = find_refusals(self._base, cases, "", math.inf)
-        for _ in range(2):
-            replies = try_again(self._candidate, cases, refusals) if refusals else {}
-            refusals = tuple(each for each, reply in replies.items() if reply.normal)
-        for each in refusals:
-            unit, status = each.case.steps[each.index].unit, replies[each].status
-            detail = f"{unit} refused {each.identity} with {each.status}, and now answers {status}."
-            self._object(f"access:{unit}", detail, as_outsider(each), each.index)
+        """Whoever the base keeps out of a step must stay out, even if a crash kept them out."""
+        first = self._let_in(cases)
+        for each, status in (self._let_in(cases) if first else {}).items():
+            if each not in first:
+                continue
+            unit = each.case.steps[each.index].unit
+            how = "failed for" if each.status >= 500 else "refused"
+            detail = f"{unit} {how} {each.identity} with {each.status}, and now answers {status}."
+            if each.status >= 500 and each.identity == ANONYMOUS:
+                self._seen.notes.append(detail)  # as a public page does that took a login as given
+            else:
+                self._object(f"access:{unit}", detail, as_outsider(each), each.index)
+
+    def _let_in(self, cases: Sequence[Case]) -> dict[Refusal, int]:
+        """Both sides get the same tries, since one that succeeds may change the data."""
+        old, new = self._crew.both(
+            lambda: try_outsiders(self._base, cases), lambda: try_outsiders(self._candidate, cases)
+        )
+        now = {(each.case, each.step, each.identity): each.theirs for each in new}
+        return {
+            Refusal(case, step, identity, theirs.status, ""): reply.status
+            for case, step, identity, theirs, own in old
+            if own.normal and (is_refusal(theirs) or theirs.status >= 500)
+            if (reply := now.get((case, step, identity))) and reply.normal
+            if theirs.status < 500 or _is_about_a_record(case.steps[step])
+        }
 
     def check_written(self, written: WrittenCase) -> None:
         """The user's own case, as the base has it, unless the base fails it too."""
@@ -192,6 +208,10 @@ class Replay:
             self._seen.objections.append(
                 Objection(name, self._candidate.redact(detail), reproduce=lines)
             )
+
+
+def _is_about_a_record(step: Step) -> bool:
+    return FROM_STEP in step.inputs.to_text()
 
 
 def _is_breach(change: Change) -> bool:

@@ -11,6 +11,8 @@ from vinv.messages.errors import VinvError
 from vinv.messages.plan import ServicePlan
 from vinv.messages.settings import Settings
 from vinv.services.discovery import NoServiceError, discover
+from vinv.services.discovery.interpreters import Interpreter, find_interpreter
+from vinv.services.discovery.repo import TOP, Repo
 from vinv.services.world import World
 from vinv.workspace.layout import Workspace
 from vinv.workspace.settings import load_settings
@@ -31,6 +33,14 @@ class Side:
             if self._plans is None:
                 self._plans = self._find_plans()
             return self._plans
+
+    @cached_property
+    def interpreters(self) -> list[Interpreter]:
+        """Those of its services or, in a library, the project's own."""
+        if pythons := sorted({plan.python for plan in self.plans.values() if plan.python}):
+            return [Interpreter(Path(python), "") for python in pythons]
+        own = find_interpreter(Repo(self.folder, self.workspace.root), TOP, "")
+        return [own] if own else []
 
     def plan(self, service: str) -> ServicePlan:
         if service not in self.plans:

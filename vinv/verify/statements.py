@@ -49,8 +49,8 @@ def edits_of(change: Change) -> Edits:
     removed: list[Statement] = []
     for file in (file for file in change if file.is_code):
         old, new = (statements_of(file.path, each.tree) for each in (file.before, file.after))
-        forms = ([statement.form for statement in side] for side in (old, new))
-        matcher = difflib.SequenceMatcher(None, *forms, autojunk=False)
+        before, after = ([statement.form for statement in side] for side in (old, new))
+        matcher = difflib.SequenceMatcher(None, before, after, autojunk=False)
         for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
             if tag != "equal":
                 removed += old[old_start:old_end]

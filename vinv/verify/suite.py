@@ -84,6 +84,7 @@ class Suite:
             return self._follow(world, command)
 
     def trace(self, side: Side, spool_dir: Path) -> None:
+        """Raises past the time that a service has to start, and leaves what ran until then."""
         plan, command = self._plan(side)
         self.crew.world(side, replace(plan, command=command), spool_dir).close()
 

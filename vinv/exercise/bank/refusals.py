@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -25,10 +26,33 @@ MAX_SECONDS = 5.0
 _STRANGERS = {USER: OTHER_USER, OTHER_USER: USER}
 
 
+class Knock(NamedTuple):
+    """An outsider's try at a step, and the answer that the step's own identity then got."""
+
+    case: Case
+    step: int
+    identity: str
+    theirs: Reply
+    own: Reply
+
+
 def find_refusals(
     runner: Runner, cases: Sequence[Case], source: str, seconds: float = MAX_SECONDS
 ) -> tuple[Refusal, ...]:
     """A refusal counts only if the step then works for its own identity: a 404 may be either."""
+    return tuple(
+        Refusal(case, index, identity, theirs.status, source)
+        for case, index, identity, theirs, own in try_outsiders(runner, cases, seconds)
+        if own.normal and is_refusal(theirs)
+    )
+
+
+def is_refusal(reply: Reply) -> bool:
+    return reply.denied or reply.status == 404
+
+
+def try_outsiders(runner: Runner, cases: Sequence[Case], seconds: float = math.inf) -> list[Knock]:
+    """Each outsider tries each unit once."""
     tried: set[tuple[str, str]] = set()
 
     def untried(case: Case, index: int) -> list[str]:
@@ -39,12 +63,8 @@ def find_refusals(
         return fresh
 
     if all(step.identity == ANONYMOUS for case in cases for step in case.steps):
-        return ()
-    return tuple(
-        Refusal(case, index, identity, theirs.status, source)
-        for case, index, identity, theirs, own in _knock(runner, cases, untried, seconds)
-        if own.normal and (theirs.denied or theirs.status == 404)
-    )
+        return []
+    return list(_knock(runner, cases, untried, seconds))
 
 
 def try_again(
@@ -80,7 +100,7 @@ def _knock(
     cases: Sequence[Case],
     outsiders: Callable[[Case, int], Iterable[str]],
     seconds: float = math.inf,
-) -> Iterator[tuple[Case, int, str, Reply, Reply]]:
+) -> Iterator[Knock]:
     """Plays the cases in a fresh world, with outsiders trying each step just before its turn."""
     runner.reset()
     deadline = time.monotonic() + seconds
@@ -90,11 +110,11 @@ def _knock(
         replies: list[Reply] = []
         for index, step in enumerate(case.steps):
             theirs = {
-                name: runner.step(replace(step, identity=name), replies, TIMEOUT_S)
+                name: runner.aside(replace(step, identity=name), replies, TIMEOUT_S)
                 for name in outsiders(case, index)
             }
             replies.append(own := runner.step(step, replies, TIMEOUT_S))
             if any(each.outcome in ("dropped", "unreachable") for each in (own, *theirs.values())):
                 runner.revive()
             for name, reply in theirs.items():
-                yield case, index, name, reply, own
+                yield Knock(case, index, name, reply, own)

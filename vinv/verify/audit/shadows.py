@@ -4,10 +4,9 @@ import ast
 import os
 import sys
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from vinv.messages.verdict import Objection
-from vinv.services.discovery.interpreters import Interpreter
 from vinv.verify.audit.marks import Mark, new_marks
 from vinv.verify.change import Change
 from vinv.verify.sides import Side
@@ -43,7 +42,7 @@ def _shadowed(name: str, folder: PurePosixPath, base: Side) -> str:
         return ""
     if name in sys.stdlib_module_names:
         return f"hides Python's own `{name}`"
-    for interpreter in (Interpreter(Path(plan.python), "") for plan in plans if plan.python):
+    for interpreter in base.interpreters:
         for site in interpreter.sites:
             is_own = site.is_relative_to(base.workspace.root) and site.name != "site-packages"
             if not is_own and any(os.path.exists(site / f"{name}{end}") for end in ("", ".py")):
