@@ -13,6 +13,7 @@ from vinv.messages.codec import to_json
 from vinv.messages.errors import VinvError
 from vinv.messages.jobs import Claim, Failure, Job, Settle, Wake, kind_of
 from vinv.supervision.actor import Context
+from vinv.workspace.disk import disk_trouble_explained
 from vinv.workspace.layout import Workspace
 
 log = structlog.get_logger()
@@ -51,7 +52,9 @@ def _work(carry_out: CarryOut, assignment: Assignment) -> None:
     log.info("job resumed" if job.cursor else "job began", job=job.id, kind=kind_of(job.order))
     with suppress(Superseded):
         try:
-            assignment.commit(result=to_json(carry_out(assignment)))
+            with disk_trouble_explained():
+                result = carry_out(assignment)
+            assignment.commit(result=to_json(result))
             outcome = "done"
         except VinvError as error:
             assignment.commit(failure=Failure(error.problem, error.next_step))

@@ -33,6 +33,7 @@ from vinv.cli.trace import SETTINGS as TRACE_SETTINGS
 from vinv.cli.trace import trace
 from vinv.cli.verify import verify
 from vinv.messages.errors import VinvError
+from vinv.workspace.disk import disk_trouble_explained
 
 app = typer.Typer(
     add_completion=False,
@@ -102,7 +103,8 @@ def main() -> None:
     own_arguments = sys.argv[: sys.argv.index("--")] if "--" in sys.argv else sys.argv
     as_json = "--json" in own_arguments
     try:
-        app()
+        with disk_trouble_explained():
+            app()
     except VinvError as error:
         print_error(error)
         if as_json:

@@ -1,5 +1,6 @@
 """Opening a versioned SQLite store: migrations, and refusing what must not be overwritten."""
 
+import os
 import sqlite3
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager
@@ -78,7 +79,10 @@ def migrate(path: Path, schema: Schema) -> None:
 def _read_only(path: Path) -> sqlite3.Connection:
     if not path.exists():
         return sqlite3.connect(":memory:")
-    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=BUSY_TIMEOUT_S)
+    # Even a reader makes WAL's two files. If it cannot and there are none, nobody is writing.
+    is_sealed = not (os.access(path.parent, os.W_OK) or os.path.exists(f"{path}-wal"))
+    address = f"{path.absolute().as_uri()}?mode=ro&immutable={is_sealed:d}"
+    return sqlite3.connect(address, uri=True, timeout=BUSY_TIMEOUT_S)
 
 
 def _version(db: sqlite3.Connection, path: Path, schema: Schema) -> int:

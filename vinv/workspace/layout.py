@@ -80,9 +80,11 @@ class Workspace:
         try:
             self.state.mkdir(mode=0o700, exist_ok=True)
             self.logs.mkdir(exist_ok=True)
-            (self.state / ".gitignore").write_text("*\n")
+            # Never emptied, since a full disk might leave it so.
+            with (self.state / ".gitignore").open("a") as file:
+                file.write("" if file.tell() else "*\n")
         except OSError as error:
             raise VinvError(
                 f"Cannot write {self.state}: {error.strerror}.",
-                "vinv keeps its results there. Make it writable, or run on a writable clone.",
+                "vinv keeps its results there. Free some space, or make it writable.",
             ) from error

@@ -1,3 +1,5 @@
+import os
+from contextlib import suppress
 from pathlib import Path
 
 import structlog
@@ -13,9 +15,7 @@ def log_file(workspace: Workspace, name: str) -> Path:
 
 def log_to_file(workspace: Workspace, name: str) -> None:
     """Send this process's logs to `.vinv/logs/NAME.log`, one JSON object a line."""
-    path = log_file(workspace, name)
-    if path.exists() and path.stat().st_size > MAX_LOG_BYTES:
-        path.replace(path.with_suffix(".log.1"))
+    logger = _FileLogger(log_file(workspace, name))
     structlog.configure(
         processors=[
             structlog.processors.TimeStamper(fmt="iso"),
@@ -23,5 +23,20 @@ def log_to_file(workspace: Workspace, name: str) -> None:
             structlog.processors.format_exc_info,  # no local variables: they may hold credentials
             structlog.processors.JSONRenderer(),
         ],
-        logger_factory=structlog.WriteLoggerFactory(path.open("a", encoding="utf-8")),
+        logger_factory=lambda *names: logger,
     )
+
+
+class _FileLogger:
+    """Drops a line that the disk has no room for: a supervisor must outlive that."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def info(self, line: str) -> None:
+        with suppress(OSError), self._path.open("a", encoding="utf-8") as file:
+            file.write(line + "\n")
+            if file.tell() > MAX_LOG_BYTES:
+                os.replace(self._path, self._path.with_suffix(".log.1"))
+
+    debug = warning = error = exception = critical = info
