@@ -16,6 +16,7 @@ from vinv.deficits.tasks.config import load_task
 from vinv.deficits.transcripts.manifest import read_manifest, read_runs
 from vinv.messages.agent import AgentChoice
 from vinv.messages.deficits import RunnerOptions
+from vinv.messages.errors import VinvError
 from vinv.operations import deficits
 
 # It records its arguments, and writes one trial's result in the shape that Harbor does.
@@ -60,6 +61,7 @@ def test_it_goes_from_manifest_to_a_proven_task(diagnosed):
     code, found = diagnosed
     assert (code, found["deficit"]["capability"]["id"]) == (0, "updates-callers")
     assert found["proof"]["valid"] is True
+    assert 0 < found["chance"]["as_wide"] < found["chance"]["shuffles"]
     checks = {check["name"]: check["detail"] for check in found["proof"]["checks"]}
     assert list(checks) == ["audit", "oracle passes", "doing nothing fails", "base agent fails"]
     assert "test_the_caller_still_works" in checks["base agent fails"]
@@ -84,6 +86,19 @@ def test_a_task_whose_tests_pass_untouched_is_not_valid_and_costs_no_model_call(
     assert valid is False
     assert checks["doing nothing fails"].detail == "the tests pass with no change at all"
     assert "base agent fails" not in checks
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "cause"),
+    [
+        ("task.toml", b"\nversion = 1", b"\nversion = 2", "newer vinv"),
+        ("solution/solve.sh", b"\n", b"\r\n", "Windows line endings"),
+    ],
+)
+def test_a_task_that_cannot_be_followed_is_refused_with_the_cause(task, file, old, new, cause):
+    (task / file).write_bytes((task / file).read_bytes().replace(old, new))
+    with pytest.raises(VinvError, match=cause):
+        prove(task)
 
 
 def test_replay_writes_a_manifest_that_diagnose_reads_and_resumes(task, tmp_path, monkeypatch):

@@ -1,7 +1,9 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import fisher_exact
 
+from vinv.deficits.diagnosis.chance import chance_of_widest_gap
 from vinv.deficits.diagnosis.ranking import rank
 from vinv.messages.deficits import Capability, Judgement, Labelled, ModelPair, Rate, Thresholds
 
@@ -56,6 +58,28 @@ def test_swapping_the_outcomes_negates_the_gap(first, second):
     other = only(runs("win", first) + runs("loss", second)).contrast
     assert one.gap == (None if other.gap is None else -other.gap)
     assert not (one.clears and other.clears)
+
+
+def luck(labelled, models=None):
+    chance = chance_of_widest_gap(labelled, 3, models)
+    return chance.as_wide / chance.shuffles
+
+
+def test_for_one_capability_the_shuffles_agree_with_fishers_exact_test():
+    labelled = runs("loss", "L L L L P P") + runs("win", "L L P P P P")
+    exact = fisher_exact([[4, 2], [2, 4]], alternative="greater").pvalue
+    assert luck(labelled) == pytest.approx(exact, abs=0.04)
+
+
+def test_a_second_capability_makes_the_same_gap_likelier_by_luck():
+    alone = runs("loss", "L L L") + runs("win", "P P P")
+    beside = runs("loss", "LL LP LL") + runs("win", "PP PL PP")
+    assert (luck(alone), luck(beside)) == pytest.approx((1 / 20, 2 / 20), abs=0.02)
+
+
+def test_with_two_models_only_the_contrast_across_them_is_shuffled():
+    across = runs("loss", "L L L", "small") + runs("win", "P P P", "big")
+    assert luck(across + runs("win", "L L L", "small"), MODELS) == luck(across)
 
 
 def test_mcnemar_pairs_by_task_and_drops_na_pairs():

@@ -85,7 +85,7 @@ class Mine:
     def commits(self, say: Callable[[str], None]) -> Iterator[Candidate]:
         for commit in history(self.repo, self._options):
             made = self._from_commit(commit, say)
-            folder = made.folder and str(made.folder)
+            folder = str(made.folder) if made.folder else None
             yield Candidate(commit.id, commit.title, made.outcome, made.detail, folder)
 
     def report(self, candidates: Sequence[Candidate]) -> Mined:

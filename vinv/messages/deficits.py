@@ -116,6 +116,13 @@ class Labelled(Record):
         return next(each.label for each in self.judgements if each.capability == capability)
 
 
+class Chance(Record):
+    """How often some capability has as wide a gap when the outcomes are shuffled."""
+
+    as_wide: int
+    shuffles: int
+
+
 class Diagnosis(Record):
     verdict: Literal["deficit", "no-deficit", "not-trainable", "could-not-check"]
     summary: str
@@ -129,6 +136,7 @@ class Diagnosis(Record):
     task: str | None = None
     proof: Proof | None = None
     notes: tuple[str, ...] = ()
+    chance: Chance | None = None  # of the deficit
     schema: int = 1
 
 

@@ -181,7 +181,8 @@ def check_env(
         runner = choose_runner(replace(options, allowed_hosts=(opened,)), Path(HARBOR_JOBS))
         task = write_probe(folder, {"forbidden": forbidden, "allowed": allowed}, without)
         examination = Examination(task, runner)
-        made, scores = [examination.check(name) for name in checks], {}
+        made = [examination.check(name) for name in checks]
+        scores: dict[str, float | None] = {}
         if reward_hack:
             hack, scores = examination.reward_hack()
             made.append(hack)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from vinv.agents.gateway import AgentFailed
+from vinv.deficits.diagnosis.chance import chance_of_widest_gap
 from vinv.deficits.diagnosis.labeller import Labeller
 from vinv.deficits.diagnosis.ranking import rank
 from vinv.deficits.transcripts.manifest import Run
@@ -99,10 +100,16 @@ def _concluded(found: Diagnosis, top: Ranked) -> Diagnosis:
     if not contrast.clears:
         why = f"the widest gap is {contrast.gap:.2f} ({name}), against {limits.min_gap:.2f}"
         return replace(found, verdict="no-deficit", summary=f"No deficit found: {why}.")
+    chance = chance_of_widest_gap(found.transcripts, limits.min_support, found.models)
+    luck = (
+        "With the outcomes shuffled, some capability has as wide a gap "
+        f"{chance.as_wide / chance.shuffles:.1%} of the time (N={chance.shuffles})."
+    )
+    found = replace(found, deficit=top, chance=chance, notes=(luck, *found.notes))
     if within is None or within.clears:
-        return replace(found, verdict="deficit", summary=f"Deficit: {name}.", deficit=top)
+        return replace(found, verdict="deficit", summary=f"Deficit: {name}.")
     why = "the candidate's own wins do not show it more than its losses do"
     if not within.supported:
-        why = f"it applies to only {within.wins.n} of the candidate's wins"
+        why = f"it applies to {within.wins.n} of the candidate's wins, short of --min-support"
     summary = f"{name} is identified, not trainable: {why}."
-    return replace(found, verdict="not-trainable", summary=summary, deficit=top)
+    return replace(found, verdict="not-trainable", summary=summary)

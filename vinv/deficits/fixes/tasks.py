@@ -50,7 +50,7 @@ def from_episodes(
         except VinvError as error:
             made = Made("could_not_run", error.problem)
         title = f"{episode.finding.kind} in {episode.finding.unit}"
-        folder = made.folder and str(made.folder)
+        folder = str(made.folder) if made.folder else None
         yield Candidate(episode.id, title, made.outcome, made.detail, folder)
 
 

@@ -57,8 +57,9 @@ class LocalRunner:
         return msgspec.json.decode(results, type=dict[str, bool]), output
 
     def _play(self, task: Task, player: Player) -> Trial:
-        is_agent = isinstance(player, AgentChoice)
-        agent = JailedAgent(agent_for(player), self._options) if is_agent else None
+        agent = None
+        if isinstance(player, AgentChoice):
+            agent = JailedAgent(agent_for(player), self._options)
         with contextlib.ExitStack() as stack:
             box = stack.enter_context(self._box(task, agent))
             hosts = [*self._options.allowed_hosts, *(agent.hosts if agent else ())]

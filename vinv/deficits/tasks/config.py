@@ -1,5 +1,6 @@
 """The parts of a task's directory that vinv reads."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -11,6 +12,7 @@ from vinv.messages.errors import VinvError
 from vinv.workspace.settings import read_text, read_toml
 
 NetworkMode = Literal["public", "no-network", "allowlist"]
+VERSION = 1
 
 
 class Phase(Record):
@@ -48,7 +50,7 @@ class Origin(Record):
     repo: str = ""  # this and `python` let the local runner find the project's environment
     python: str = ""
     project: str = ""  # the name that it is installed under
-    version: int = 1
+    version: int = VERSION
 
 
 class Metadata(Record):
@@ -98,6 +100,14 @@ def load_task(folder: Path) -> Task:
         config = msgspec.convert(read_toml(folder / "task.toml"), Config)
     except msgspec.ValidationError as error:
         raise VinvError(f"{folder / 'task.toml'}: {error}.", "Correct that key.") from error
+    if config.metadata.vinv and config.metadata.vinv.version > VERSION:
+        raise VinvError(f"{folder} was written by a newer vinv.", "Upgrade vinv.")
+    for script in (folder / "tests/test.sh", folder / "solution/solve.sh"):
+        if script.is_file() and re.match(rb"#![^\n]*\r\n", script.read_bytes()):
+            raise VinvError(
+                f"{script} has Windows line endings, so it cannot run.",
+                "Copy the task byte for byte. In git, mark its files `-text` in .gitattributes.",
+            )
     return Task(folder.resolve(), config)
 
 
