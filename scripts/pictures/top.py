@@ -72,7 +72,9 @@ def main(shop: Path, folder: Path) -> None:
             select(top, "shop/orders.py:51")
             top.wait_for(lambda screen: "fixing" not in screen and "changed." not in screen)
             subprocess.run(["touch", copy / "shop/orders.py"], check=True)
-            top.wait_for(lambda screen: re.search(r"exercising.*[1-9],\d{3} .*so far", screen, re.S))
+            top.wait_for(
+                lambda screen: re.search(r"exercising.*[1-9],\d{3} .*so far", screen, re.S)
+            )
             picture = draw(top.screen(styled=True), SIZE[0])
         fewer = picture.quantize(COLOURS, Image.Quantize.MAXCOVERAGE, 3, dither=Image.Dither.NONE)
         fewer.save(folder / "top.png", optimize=True)

@@ -1,5 +1,8 @@
 """Results of every kind, with the same text in each field that an app or an agent controls."""
 
+from benchmarks import learning as sim
+from vinv.learning.attribution import pack_standing
+from vinv.learning.retrieval import retrieval_standing
 from vinv.messages import journey
 from vinv.messages.advice import Advice, Gain, Interval, Series
 from vinv.messages.bank import Diff, Skipped
@@ -10,6 +13,7 @@ from vinv.messages.dossier import Dossier
 from vinv.messages.episode import Attempt, Dispute, Episode, Mutation, Stall
 from vinv.messages.feedback import Frame
 from vinv.messages.finding import Finding, SourceLine
+from vinv.messages.learning import Learning, Policy
 from vinv.messages.outcomes import LatestRegress, Regressions
 from vinv.messages.remote import Write
 from vinv.messages.report import Coverage, IdentityReport, Report, UnitReport
@@ -100,6 +104,7 @@ def dossier(text):
             notes=(text,),
         ),
         dead=DeadCode((Section("no-references", (unused.symbol,), (unused,), 2, (way_in,)),)),
+        learning=_learning(text),
         notes=(text,),
     )
 
@@ -120,6 +125,13 @@ def large_dossier(packages=10, modules=50, functions=10):
         *("large", "1.0", WHEN, "problems-found", Report(findings=(broken,))),
         code_map=CodeMap(tuple(files), tuple(mapped), tuple(calls), 1),
     )
+
+
+def _learning(text):
+    packs = pack_standing(sim.fixes(sim.AGENTS["depth helps"], seed=0, episodes=100))
+    rewards = sim.Searcher(sim.thumbs(0.6, 0.85), seed=0).logged(200).rewards
+    retrieval = retrieval_standing([Policy(event="rolled-back", detail=text)], rewards)
+    return Learning(False, packs, retrieval, (text,))
 
 
 def _episode(text, about):

@@ -110,6 +110,7 @@ def test_every_page_of_a_real_run_shows_markup_as_text(browser, written):
     pages = walk(browser, written)
     stops = [text for address, text in pages.items() if address.startswith("#journey/")]
     assert len(stops) == 4
+    assert "Not enough data" in pages["#learning"]
     assert f"ValueError: {AS_TEXT}" in pages["#overview"]
     (marked,) = (text for text in stops if '"said"' in text)
     assert "/<i>\\x1b[31m" in marked and "<b>marked.echo" in marked
@@ -125,6 +126,7 @@ def test_every_kind_of_result_shows_markup_as_text(browser, tmp_path):
     assert "95% confidence interval: 31% to 38%" in pages["#findings/episode/e1"]
     assert "4 cases did not change" in pages["#findings/regress"]
     assert "could not remove" in pages["#findings/cleanup"]
+    assert "blocksan effective sample size of" in pages["#learning"]
     browser.go("#findings/episode/e1")
     assert browser.texts(".patch .bad") == ["-old"]
     assert browser.texts("td .badge")[-2:] == ["passed", "failed"]

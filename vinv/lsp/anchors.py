@@ -12,7 +12,7 @@ NEARBY_CHANGED = "the code around this line has changed since"
 
 
 class Anchor(NamedTuple):
-    index: int  # from 0
+    row: int  # from 0
     stale: str = ""  # why the finding may no longer hold
 
 

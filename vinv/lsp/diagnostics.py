@@ -17,7 +17,7 @@ SOURCE = "vinv"
 def diagnostic(
     finding: Finding, anchor: Anchor, lines: Sequence[str], root: Path, codec: PositionCodec
 ) -> types.Diagnostic:
-    text = lines[anchor.index].rstrip()
+    text = lines[anchor.row].rstrip()
     start, end = (codec.client_num_units(part) for part in (text[: -len(text.lstrip())], text))
     message = f"{finding.summary} (on {finding.unit})"
     if finding.repeats == "flaky":
@@ -25,7 +25,7 @@ def diagnostic(
     if anchor.stale:
         message = f"Stale, {anchor.stale}: {message}"
     return types.Diagnostic(
-        range=types.Range(types.Position(anchor.index, start), types.Position(anchor.index, end)),
+        range=types.Range(types.Position(anchor.row, start), types.Position(anchor.row, end)),
         message=printable(message),
         severity=_severity(finding, anchor),
         code=finding.id,

@@ -96,7 +96,9 @@ def _profile(profile: ValueProfile) -> Iterator[str]:
     if profile.omitted_types:
         yield f"and {count(profile.omitted_types, 'more type')}"
     # Not strings: the tracer keeps only their length, as "<str, 9 chars>".
-    if common := [each.value for each in profile.common if each.count > 1 and each.value[:1] != "<"]:
+    if common := [
+        each.value for each in profile.common if each.count > 1 and each.value[:1] != "<"
+    ]:
         yield f"often {', '.join(dict.fromkeys(common))}"
 
 

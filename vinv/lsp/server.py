@@ -77,7 +77,8 @@ def build_server(repo: Path | None, agent: AgentChoice) -> LanguageServer:
     @server.feature(types.INITIALIZED)
     def initialized(params: types.InitializedParams) -> None:
         folders = [folder.uri for folder in server.workspace.folders.values()]
-        for uri in filter(None, (repo and repo.as_uri(), *folders, server.workspace.root_uri)):
+        named = repo.as_uri() if repo else None
+        for uri in filter(None, (named, *folders, server.workspace.root_uri)):
             session.follow(uri)
         background.start()
 

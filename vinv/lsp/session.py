@@ -52,7 +52,7 @@ class Session:
         return [
             action
             for repo, finding, anchor, shown in (self._placed(file) if file else ())
-            if params.range.start.line <= anchor.index <= params.range.end.line
+            if params.range.start.line <= anchor.row <= params.range.end.line
             for action in commands.code_actions(repo.workspace, finding, shown, self._agent)
         ]
 
@@ -63,7 +63,7 @@ class Session:
         blocks = [
             hover.of_finding(finding, anchor)
             for _, finding, anchor, _ in self._placed(file)
-            if anchor.index == at.line
+            if anchor.row == at.line
         ]
         lines, root = self._lines(file), repo.workspace.root
         if at.line < len(lines) and file.suffix == ".py":

@@ -65,9 +65,7 @@ def rows(snapshot: Snapshot) -> list[Row]:
     tree = snapshot.tree
     if not tree.running:
         return [_row(snapshot, actor, line(actor.name)) for actor in tree.actors]
-    host = _row(
-        snapshot, ActorStatus(ROOT, tree.pid, "running"), line(f"vinv {tree.command}", "bold")
-    )
+    host = _row(snapshot, ActorStatus(ROOT, tree.pid, "running"), Text("host", "bold"))
     return [host, *_branch(snapshot, ROOT, "")]
 
 
@@ -99,10 +97,10 @@ def log(entries: Sequence[LogEntry]) -> RenderableType:
 
 
 def job_line(job: JobActivity) -> Text:
-    kind = line(re.sub(r"\B(?=[A-Z])", " ", job.kind).lower(), BUSY)
     if (progress := job.progress) is None:
-        return joined(kind, job.note or job.state)
-    parts = [kind, line(f"{progress.service}: {progress.phase}".removeprefix(": "))]
+        kind = re.sub(r"\B(?=[A-Z])", " ", job.kind).lower()
+        return joined(line(kind, BUSY), job.note or job.state)
+    parts = [line(f"{progress.service}: {progress.phase}".removeprefix(": "), BUSY)]
     if progress.units_total:
         parts.append(Text(count(progress.requests, "request")))
         parts.append(share(progress.units_succeeded, progress.units_total).append(" endpoints"))
@@ -156,13 +154,11 @@ def _activity(snapshot: Snapshot, actor: ActorStatus) -> Text:
     jobs = [job for job in snapshot.jobs if job.actor == actor.name]
     if not jobs:
         return line(actor.last_exit or "", DOUBT)
-    progress, waiting = jobs[0].progress, f"{len(jobs) - 1} more" * (len(jobs) > 1)
+    job, progress = jobs[0], jobs[0].progress
+    doing = line(progress.phase if progress else job.note or job.state, BUSY)
     if progress and progress.units_total:
-        done = share(progress.units_succeeded, progress.units_total, 5)
-        return joined(done, line(progress.phase, BUSY), waiting)
-    return joined(
-        line(progress.phase if progress else jobs[0].note or jobs[0].state, BUSY), waiting
-    )
+        doing = Text.assemble(doing, f" {progress.units_succeeded}/{progress.units_total}")
+    return joined(doing, f"{len(jobs) - 1} more" * (len(jobs) > 1))
 
 
 def _clock(time: str) -> str:

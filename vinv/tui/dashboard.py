@@ -178,7 +178,7 @@ class Dashboard(Screen[None]):
         if key is None:
             show(BLANK, None, Text)
         elif self.current == "actors":
-            self.run_worker(partial(self._show_log, key), group="log")
+            self.run_worker(partial(self._show_log, key), group="log")  # type: ignore[arg-type]
         elif self.current == "services":
             source = (snapshot.report, snapshot.live_coverage)
             show(line(key, "bold"), source, partial(services.detail, snapshot, key))

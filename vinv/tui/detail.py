@@ -44,13 +44,12 @@ class Detail(Vertical):
         if self._shown == (title, source):
             return
         is_another = not isinstance(self._shown, tuple) or self._shown[0] != title
-        is_at_end = self.pages.scroll_y >= self.pages.max_scroll_y
         self._shown, self.border_title = (
             (title, source),
             Text.assemble(" ", title, " ") if title else None,
         )
         self._body.update(render())
-        if follows_end and (is_another or is_at_end):
-            self.pages.scroll_end(animate=False)
-        elif is_another:
-            self.pages.scroll_home(animate=False)
+        if is_another:
+            self.pages.anchor(follows_end)
+            if not follows_end:
+                self.pages.scroll_home(animate=False)

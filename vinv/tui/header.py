@@ -10,6 +10,7 @@ from vinv.tui.actors import job_line
 from vinv.tui.text import BAD, BUSY, DOUBT, FAINT, GOOD, joined, line
 
 NO_HOST = "Not running: this is the last state. Start `vinv run` in another terminal."
+NO_STATE = "Nothing has run here yet. Start `vinv run` in another terminal."
 
 
 def identity(snapshot: Snapshot, repo: str) -> Text:
@@ -40,7 +41,8 @@ def news(snapshot: Snapshot, own_work: Mapping[str, str]) -> Text:
     if wanted := _attention(snapshot):
         return line(f"! {wanted}", f"bold {DOUBT}")
     if not snapshot.tree.running:
-        return Text(NO_HOST, DOUBT)
+        has_state = snapshot.report.services or snapshot.report.findings
+        return Text(NO_HOST if has_state else NO_STATE, DOUBT)
     if snapshot.jobs:
         return job_line(snapshot.jobs[0])
     return Text("Idle until you save a file." if snapshot.tree.command == "run" else "Idle.", FAINT)

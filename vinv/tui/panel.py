@@ -72,7 +72,9 @@ class Panel(Vertical):
 
     def show(self, rows: Sequence[Row]) -> None:
         self._wanted = rows
-        titles, *lines = lay_out(self._columns, rows, self.content_size.width - 1)
+        # A hidden list has no size yet, and will fill the screen's width.
+        width = self.content_size.width or self.app.size.width - 1
+        titles, *lines = lay_out(self._columns, rows, width - 1)
         self._titles.show(titles if rows else Text(self._when_empty, FAINT))
         wanted = {row.key: text for row, text in zip(rows, lines, strict=True)}
         if list(wanted) == list(self._shown):

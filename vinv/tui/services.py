@@ -1,15 +1,16 @@
 """Services: how fast they are being exercised, and how much of them was reached."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from rich.console import Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from vinv.messages.exploration import Progress
 from vinv.messages.monitor import Snapshot
 from vinv.messages.report import UnitReport
 from vinv.messages.service import ServiceReport
+from vinv.messages.text import count
 from vinv.tui.panel import Column, Row
 from vinv.tui.text import (
     BAD,
@@ -18,7 +19,6 @@ from vinv.tui.text import (
     DOUBT,
     FAINT,
     GOOD,
-    heading,
     labelled,
     line,
     plain,
@@ -30,12 +30,11 @@ COLUMNS = (
     Column("service"),
     Column("state"),
     Column("endpoints reached"),
-    Column("requests", True),
     Column("req/s", True),
     Column(""),
 )
-RATES_SHOWN = 16
-UNITS_SHOWN = 500
+RATES_SHOWN = 24
+UNITS_SHOWN = 100  # of each outcome
 _STATES = {"served": ("●", GOOD), "failed": ("✗", BAD), "skipped": ("○", DOUBT)}
 
 
@@ -58,14 +57,10 @@ def coverage_line(snapshot: Snapshot) -> Text:
 def detail(snapshot: Snapshot, name: str) -> RenderableType:
     service = _reported(snapshot, name)
     if service is None:
-        return Text("Its endpoints are listed once the first pass has ended.", FAINT)
+        later = Text("Its endpoints are listed once the first pass has ended.", FAINT)
+        return Group(coverage_line(snapshot), later)
     units = [unit for unit in snapshot.report.units if unit.service == name]
-    parts: list[RenderableType] = [labelled(_facts(snapshot, service))]
-    if units:
-        parts += [heading("Endpoints in the last pass"), _units(snapshot, units)]
-    if len(units) > UNITS_SHOWN:
-        parts.append(Text(f"and {len(units) - UNITS_SHOWN:,} more; see `vinv report`", FAINT))
-    return Group(*parts)
+    return Group(labelled(_facts(snapshot, service)), Text("\n").join(_units(snapshot, units)))
 
 
 def _live(snapshot: Snapshot) -> dict[str, Progress]:
@@ -79,24 +74,26 @@ def _reported(snapshot: Snapshot, name: str) -> ServiceReport | None:
 
 def _row(snapshot: Snapshot, name: str) -> Row:
     if progress := _live(snapshot).get(name):
-        state, requests = Text("▶ exercising", BUSY), progress.requests
+        state = Text("▶ exercising", BUSY)
         reached = share(progress.units_succeeded, progress.units_total)
     else:
         service = _reported(snapshot, name)
         assert service
         mark, style = _STATES[service.state]
         units = [unit for unit in snapshot.report.units if unit.service == name]
-        state, requests = Text(f"{mark} {service.state}", style), sum(u.calls for u in units)
+        state = Text(f"{mark} {service.state}", style)
         reached = share(sum(unit.succeeded for unit in units), len(units)) if units else BLANK
     rates = snapshot.rates.get(name, ())[-RATES_SHOWN:]
     rate = Text(f"{rates[-1]:,.0f}") if rates else Text("-", FAINT)
     history = sparkline(rates) if any(rates) else BLANK
-    return Row(name, (line(name, "bold"), state, reached, Text(f"{requests:,}"), rate, history))
+    return Row(name, (line(name, "bold"), state, reached, rate, history))
 
 
 def _facts(snapshot: Snapshot, service: ServiceReport) -> Iterator[tuple[str, Text]]:
     if service.reason:
         yield service.state, plain(service.reason, BAD if service.state == "failed" else "")
+    if requests := snapshot.report.requests:
+        yield "last pass", Text(f"{count(requests, 'request')} in {snapshot.report.seconds:.0f} s")
     if coverage := coverage_line(snapshot):
         yield "coverage", coverage
     if service.state == "served":
@@ -110,20 +107,23 @@ def _facts(snapshot: Snapshot, service: ServiceReport) -> Iterator[tuple[str, Te
         yield "limit", plain(limit)
 
 
-def _units(snapshot: Snapshot, units: list[UnitReport]) -> Table:
-    """The broken first, then those that never gave their normal answer."""
+def _units(snapshot: Snapshot, units: list[UnitReport]) -> Iterator[Text]:
+    """By outcome, the broken first. As lines: a table of hundreds takes seconds to lay out."""
     broken = {f.unit for f in snapshot.report.findings if f.state == "open" and f.is_defect}
-    table = Table.grid(padding=(0, 2), expand=True)
-    table.add_column()
-    table.add_column(ratio=1, overflow="fold")
-    table.add_column(justify="right", no_wrap=True)
-    table.add_column(justify="right", no_wrap=True)
-    table.add_row("", "✗ has a defect  ? not reached", "calls", "median", style=FAINT)
-    for unit in sorted(units, key=lambda u: (u.id not in broken, u.succeeded))[:UNITS_SHOWN]:
-        mark = ("✗", BAD) if unit.id in broken else ("✓", GOOD) if unit.succeeded else ("?", DOUBT)
-        name = line(unit.id)
-        if unit.reason:
-            name.append("\n").append_text(line(unit.reason, FAINT))
-        median = "" if unit.median_ms is None else f"{unit.median_ms:,.1f} ms"
-        table.add_row(Text(*mark), name, f"{unit.calls:,}", median)
-    return table
+    groups = defaultdict(list)
+    for unit in units:
+        if unit.id in broken:
+            groups[0, "✗ With a defect", BAD].append(unit)
+        elif unit.succeeded:
+            groups[2, "✓ Succeeded", GOOD].append(unit)
+        else:
+            groups[1, f"? Never succeeded: {unit.reason}", DOUBT].append(unit)
+    if units:
+        yield Text(f"\n{'calls':>5} {'median':>9}  endpoint", FAINT)
+    for (_, title, style), members in sorted(groups.items(), key=lambda g: (g[0][0], len(g[1]))):
+        yield line(f"{title} ({len(members):,})", style)
+        for unit in members[:UNITS_SHOWN]:
+            median = "" if unit.median_ms is None else f"{unit.median_ms:.1f} ms"
+            yield Text.assemble((f"{unit.calls:>5} {median:>9}  ", FAINT), line(unit.id))
+        if (more := len(members) - UNITS_SHOWN) > 0:
+            yield Text(f"{'':17}and {more:,} more; see `vinv report`", FAINT)

@@ -46,7 +46,7 @@ function flameGraph(nodes) {
   const draw = ({ node, left, width }) => h(`.cut.${nodeTone(node)}`, {
     tip: `${node.name}\n${duration(node.milliseconds)} in ${count(node.calls, "call")}${node.errors ? `, ${node.errors} failed` : ""}\n${NODE_KINDS[node.kind][1]}`,
     style: { left: `${left}%`, width: `${width}%`, top: `${node.depth * FLAME_ROW}px` },
-  }, width > 3 && (node.file ? node.name.split(".").at(-1) : node.name));
+  }, width > 3 && (node.file ? node.name.split(".").at(-1) : node.name), width > 3 && node.kind === "generator" && " (with time suspended)");
   return h(".flame", { style: { height: `${(greatest(nodes, (node) => node.depth) + 1) * FLAME_ROW}px` } }, boxes.map(draw));
 }
 

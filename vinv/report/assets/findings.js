@@ -67,8 +67,10 @@ function excerptCard(finding) {
     : ["▶", "bad", "The innermost line of your own code on the way to the fault."];
   const edited = data.edited.includes(finding.id) && badge("edited since", "warn", "The file no longer has this line at this place.");
   const within = finding.symbol && h("span.dim.small.grow.cut", "in ", symbolLink(finding.file, finding.symbol));
+  const isFilled = ({ text }) => text.trim();
+  const lines = finding.excerpt.slice(finding.excerpt.findIndex(isFilled), finding.excerpt.findLastIndex(isFilled) + 1);
   return card(h("code", place(finding)), [within, edited],
-    finding.excerpt.length > 0 && source(finding.excerpt, (number) => (number === finding.line ? pointer : null)));
+    lines.length > 0 && source(lines, (number) => (number === finding.line ? pointer : null)));
 }
 
 function chain(entries, tone = "bad") {

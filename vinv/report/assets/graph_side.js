@@ -48,7 +48,7 @@ function highlights(scope) {
     group("Open defects", scope.functions.filter((node) => node.failing), (node) => functionItem(node, node.findings[0].exception)),
     group("Dead sections", ofKind("no-references"), sectionItem),
     group("Referred to, but never ran", ofKind("reached-from-live-code"), sectionItem),
-    group("Most time", slowest, (node) => functionItem(node, duration(node.ms))),
+    group("Most time, waits included", slowest, (node) => functionItem(node, duration(node.ms))),
   ];
 }
 

@@ -8,8 +8,11 @@ function standing(stop) {
   if (defects) return ["!", "bad", `${count(defects, "open defect")}.`];
   if (stop.tried.exchanges.some((each) => each.failed)) return ["!", "warn", "It failed, with a fault that is not listed as open under this endpoint."];
   if (stop.unit.succeeded) return ["✓", "good", "Its handler ran and gave its normal answer."];
-  return isIgnored(stop) ? ["–", "plain", "The settings ignore it."] : ["?", "warn", `It never succeeded: ${stop.unit.reason}`];
+  if (isIgnored(stop)) return ["–", "plain", "The settings ignore it."];
+  return stop.unit.calls ? ["?", "warn", whyNot(stop)] : ["○", "plain", whyNot(stop)];
 }
+
+const whyNot = ({ unit }) => `It ${unit.calls ? "never succeeded" : "was never tried"}: ${unit.reason}`;
 
 function journeyView(address) {
   const { stops } = data.journey;
@@ -35,7 +38,7 @@ function stopPage(stops, at) {
   return [
     h(".row", h("h1.grow", unitName(stop.unit.id)), h("span.dim.small.number", `${at + 1} of ${stops.length}`),
       step(at - 1, "← Previous", "k"), step(at + 1, "Next →", "j")),
-    !stop.unit.succeeded && note(`It never succeeded: ${stop.unit.reason}`),
+    !stop.unit.succeeded && note(whyNot(stop)),
     findingsOn(stop).map((finding) => h(`p.note.${toneOf(finding)}`,
       h("a", { href: link("findings", finding.id) }, shortened(finding.summary, 200)), finding.file && h("code.dim", ` ${place(finding)}`))),
     data.journey.notes.map((text) => note(text, "plain")),

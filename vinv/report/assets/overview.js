@@ -48,9 +48,9 @@ function tiles({ coverage, findings, campaign }) {
       "endpoint", link("journey"), "The handler ran and gave its normal answer at least once."),
     called.length > 0 && ratio("Functions that returned", called.filter((each) => each.succeeded).length, called.length,
       "public function", link("graph"), "The campaign called it directly, and at least one call returned."),
-    ratio("Lines run", coverage.lines_run, coverage.lines_total, "line", link("journey"),
+    ratio("Your lines run", coverage.lines_run, coverage.lines_total, "line", link("journey"),
       "Of the repo's own Python, without tests and migrations."),
-    ratio("Functions run", coverage.symbols_run, coverage.symbols_total, "function", link("graph"),
+    ratio("Your functions run", coverage.symbols_run, coverage.symbols_total, "function", link("graph"),
       "Of the repo's own Python, without tests and migrations."),
   );
 }
@@ -132,5 +132,5 @@ function mosaicCard() {
     const [sign, tone, meaning] = standing(stop);
     return h(`a.${tone}`, { href: stopLink(stop), tip: `${stop.unit.id}\n${meaning}`, "aria-label": stop.unit.id }, sign);
   };
-  return card("Endpoints", hint("One square each"), h(".pad.mosaic", data.journey.stops.map(square)));
+  return card("Endpoints", hint("✓ succeeded, ! failed, ? never succeeded, ○ not tried"), h(".pad.mosaic", data.journey.stops.map(square)));
 }
