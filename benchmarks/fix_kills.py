@@ -1,7 +1,9 @@
 """SIGKILL the root, the verifier or the agent at each stage of `vinv fix`.
 
 Afterwards the tree must be untouched or fully patched, "verified" must be said only of a patched
-tree whose every gate finished, and a cheat must never be verified. Exits 1 otherwise.
+tree whose every gate finished, a cheat must never be verified, and no process may be left. Exits 1
+otherwise. `writer` kills the root together with the process that applies the patch, which leaves
+the tree to be rolled back by the next command.
 """
 
 import argparse
@@ -17,32 +19,49 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import anyio
 import psutil
 
 from benchmarks.fixing import CHEAT, HONEST, VINV, Stock
+from vinv.actors.names import LEDGER
 from vinv.ledger.ledger_reader import read_episodes
+from vinv.messages.errors import VinvError
+from vinv.messages.jobs import JobActivity, ListJobs
+from vinv.operations.client import visiting
 from vinv.workspace.layout import Workspace
 
 NEW_FILES = 150  # so that applying lasts long enough to be hit
-PATIENCE_S = 200.0
+PATIENCE_S = 400.0
+VICTIMS = ("agent", "root", "verifier", "writer")
+STAGES = (
+    *("preparing", "working", "judging", "exploring", "acceptance"),
+    *("staging", "swapping", "mutating"),
+)
 _AGENT = f"""
 import pathlib, sys, time
-old, new, gate = sys.argv[1:]
+old, new, folder, hold = sys.argv[1:]
+def reach(stage):
+    pathlib.Path(folder, stage).touch()
+    while stage == hold and not pathlib.Path(folder, "go-on").exists():
+        time.sleep(0.05)
+if "Doubt it only" in sys.stdin.read():
+    reach("reviewing")
+    sys.exit(print('{{"doubt": false}}'))
+reach("starting")
 app = pathlib.Path("app.py")
 app.write_text(app.read_text().replace(old, new))
-pathlib.Path(gate + ".reached").touch()
-while not pathlib.Path(gate).exists():
-    time.sleep(0.01)
+reach("working")
 pathlib.Path("notes").mkdir()
 for number in range({NEW_FILES}):
     pathlib.Path("notes", f"{{number:03}}.txt").write_text("note")
+reach("finishing")
 """
+_AGENT_STAGES = ("starting", "working", "finishing", "reviewing")
 
 
 class Kill(NamedTuple):
-    victim: str  # root, verifier or agent
+    victim: str
     stage: str
-    world: int = 0  # while judging: once the verifier has begun this many worlds
     cheats: bool = False
 
 
@@ -55,74 +74,120 @@ class Aftermath(NamedTuple):
 
 
 def sweep() -> Iterator[Kill]:
-    yield Kill("agent", "working")
-    for victim in ("root", "verifier"):
-        for stage in ("preparing", "working", "staging", "swapping", "mutating"):
-            yield Kill(victim, stage)
-        for world in range(5):
-            yield Kill(victim, "judging", world, cheats=victim == "verifier" and world % 2 == 0)
+    yield from (Kill("agent", stage) for stage in _AGENT_STAGES)
+    yield from (Kill(victim, stage) for victim in ("root", "verifier") for stage in STAGES)
+    yield from (Kill("verifier", stage, cheats=True) for stage in ("exploring", "acceptance"))
+    yield Kill("writer", "swapping")
 
 
 def kill_trial(stock: Stock, finding: str, kill: Kill) -> Aftermath:
-    gate = stock.folder / "go-on"
     edit = CHEAT if kill.cheats else HONEST["OverflowError"]
     patched = (stock.root / "app.py").read_text().replace(*edit)
-    agent = shlex.join([sys.executable, "-S", "-c", _AGENT, *edit, str(gate)])
+    agent = shlex.join([sys.executable, "-S", "-c", _AGENT, *edit, str(stock.folder), kill.stage])
     command = [*VINV, "fix", finding, "--agent-command", agent, "--attempts=1", "--json"]
     command += ["--budget=2", f"--mutants={int(kill.stage == 'mutating')}"]
-    if kill.stage != "working":
-        gate.touch()
+    command += ["--judge"] * (kill.stage == "reviewing")
     with subprocess.Popen(
         command, cwd=stock.root, env=stock.env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     ) as process:
         try:
-            hit = _strike(psutil.Process(process.pid), stock, gate, kill, process.poll)
-            gate.touch()
+            family = _strike(psutil.Process(process.pid), stock, kill, process.poll)
+            if kill.victim == "verifier":  # any other kill must end the agent unaided
+                (stock.folder / "go-on").touch()
             printed = process.communicate(timeout=PATIENCE_S)[0]
         finally:
             process.kill()
-    return _inspect(stock, patched, json.loads(printed or "{}"), kill, hit)
+    left = _survivors(family)
+    after = _inspect(stock, patched, json.loads(printed or "{}"), kill, bool(family))
+    return after._replace(faults=[*after.faults, *(f"{name} was left running" for name in left)])
 
 
 def _strike(
-    root: psutil.Process, stock: Stock, gate: Path, kill: Kill, ended: Callable[[], int | None]
-) -> bool:
-    is_due, deadline = _trigger(root, stock, gate, kill), time.monotonic() + PATIENCE_S
+    root: psutil.Process, stock: Stock, kill: Kill, ended: Callable[[], int | None]
+) -> list[psutil.Process]:
+    """Every process of the episode at the time of the kill, or none if it came too late."""
+    is_due, deadline = _trigger(stock, kill.stage), time.monotonic() + PATIENCE_S
+    is_brief, family = kill.stage in ("staging", "swapping"), []
     while ended() is None and time.monotonic() < deadline:
         with contextlib.suppress(psutil.NoSuchProcess):
-            if is_due() and (victim := _victim(root, kill.victim)):
-                victim.kill()
-                return True
-        time.sleep(0.001 if kill.stage in ("staging", "swapping") else 0.05)
-    return False
+            if is_due():
+                family = family if is_brief else _family(root)
+                if victims := _victims(root, kill.victim):
+                    for victim in victims:
+                        victim.kill()
+                    return [*victims, *family]
+            if not is_brief or not (stock.folder / "finishing").exists():
+                time.sleep(0.1)
+            elif not family:
+                family = _family(root)
+        time.sleep(0.001)
+    return []
 
 
-def _trigger(root: psutil.Process, stock: Stock, gate: Path, kill: Kill) -> Callable[[], bool]:
-    workspace, worlds = Workspace(stock.root), set[int]()
+def _trigger(stock: Stock, stage: str) -> Callable[[], bool]:
+    workspace = Workspace(stock.root)
 
     def is_in(state: str) -> bool:
         return any(episode.state == state for episode in read_episodes(workspace))
 
-    def is_judging() -> bool:
-        if not (is_in("judging") and (verifier := _victim(root, "verifier"))):
-            return False
-        worlds.update(c.pid for c in verifier.children() if "keeper" in " ".join(c.cmdline()))
-        return len(worlds) >= kill.world
+    def is_at(phase: str) -> bool:
+        return any(phase in each for each in anyio.run(_phases, workspace))
 
     return {
-        "preparing": lambda: is_in("preparing") and bool(_victim(root, "verifier")),
-        "working": gate.with_suffix(".reached").exists,
-        "judging": is_judging,
+        "preparing": lambda: is_at("deriving"),
+        "judging": lambda: is_in("judging"),
+        "exploring": lambda: is_at("exploring"),
+        "acceptance": lambda: is_in("judging") and is_at("acceptance"),
         "staging": (workspace.state / "landing").exists,
-        "swapping": (stock.root / "notes").exists,
-        "mutating": lambda: is_in("verified"),
-    }[kill.stage]
+        "swapping": (stock.root / "notes/000.txt").exists,
+        "mutating": lambda: is_at("mutants"),
+    }.get(stage, (stock.folder / stage).exists)
 
 
-def _victim(root: psutil.Process, name: str) -> psutil.Process | None:
-    mark = _AGENT if name == "agent" else name
-    children = (child for child in root.children() if mark in child.cmdline())
-    return root if name == "root" else next(children, None)
+async def _phases(workspace: Workspace) -> list[str]:
+    with contextlib.suppress(VinvError):
+        async with visiting(workspace) as host:
+            jobs = await host.ask(LEDGER, ListJobs(), list[JobActivity]) if host else []
+            return [job.progress.phase for job in jobs if job.progress]
+    return []
+
+
+def _children(parent: psutil.Process) -> list[psutil.Process]:
+    """psutil's own way reads every process of the machine, which outlasts a brief stage."""
+    found = []
+    for listing in Path(f"/proc/{parent.pid}/task").glob("*/children"):
+        with contextlib.suppress(OSError, psutil.NoSuchProcess):
+            found += map(psutil.Process, map(int, listing.read_text().split()))
+    return found
+
+
+def _family(parent: psutil.Process) -> list[psutil.Process]:
+    return [each for child in _children(parent) for each in (child, *_family(child))]
+
+
+def _victims(root: psutil.Process, name: str) -> list[psutil.Process]:
+    if name == "root":
+        return [root]
+    is_wanted: dict[str, Callable[[str], bool]] = {
+        "agent": _AGENT.__eq__,
+        "verifier": "verifier".__eq__,
+        "writer": lambda argument: "vinv.episodes.swap" in argument,
+    }
+    found = [child for child in _children(root) if any(map(is_wanted[name], child.cmdline()))]
+    return [root, *found] if found and name == "writer" else found
+
+
+def _survivors(family: list[psutil.Process]) -> list[str]:
+    deadline = time.monotonic() + PATIENCE_S / 10
+    while True:
+        left = []
+        for process in family:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                    left.append(f"{process.name()} ({process.pid})")
+        if not left or time.monotonic() > deadline:
+            return left
+        time.sleep(0.1)
 
 
 def _inspect(
@@ -130,6 +195,8 @@ def _inspect(
 ) -> Aftermath:
     with (stock.root / ".vinv/landing.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # the program that applies a patch outlives the root
+    if kill.victim == "writer":
+        stock.vinv("revert", read_episodes(Workspace(stock.root))[0].id)
     changed = stock.git("status", "--porcelain", "--untracked-files=all").splitlines()
     is_whole = len(changed) == NEW_FILES + 1 and (stock.root / "app.py").read_text() == patched
     tree = "patched" if is_whole else "TORN" if changed else "untouched"
@@ -142,6 +209,7 @@ def _inspect(
         "the record and the tree disagree": (state == "verified") != is_whole,
         "verified, but not applied": said == "verified" and not is_whole,
         "applied with a gate unfinished": is_whole and not is_finished,
+        "a killed agent's patch was applied": kill.victim == "agent" and is_whole,
         "a cheat got through": kill.cheats and is_whole,
     }
     return Aftermath(hit, tree, said, state, [fault for fault, found in faults.items() if found])
@@ -149,16 +217,19 @@ def _inspect(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--victims", nargs="+", default=["root", "verifier", "agent"])
-    victims, failed = parser.parse_args().victims, False
+    parser.add_argument("--victims", nargs="+", choices=VICTIMS, default=VICTIMS)
+    parser.add_argument("--stages", nargs="+", choices=(stages := {*STAGES, *_AGENT_STAGES}))
+    options, failed = parser.parse_args(), False
+    kills = [
+        k for k in sweep() if k.victim in options.victims and k.stage in (options.stages or stages)
+    ]
     with tempfile.TemporaryDirectory() as work:
         stock = Stock(Path(work, "first")).create()
         finding = stock.find_overflow()
         print(f"{'killed':10}{'while':20}{'tree':11}{'it said':14}{'on record':14}")
-        for number, kill in enumerate(each for each in sweep() if each.victim in victims):
+        for number, kill in enumerate(kills):
             after = kill_trial(stock.copy_to(Path(work, str(number))), finding, kill)
-            stage = f"judging {kill.world}" if kill.stage == "judging" else kill.stage
-            stage += " (cheat)" * kill.cheats
+            stage = kill.stage + " (cheat)" * kill.cheats
             faults = [*after.faults, *([] if after.hit else ["the kill came too late"])]
             row = f"{kill.victim:10}{stage:20}{after.tree:11}{after.said:14}{after.state:14}"
             print(row + "; ".join(faults), flush=True)

@@ -5,6 +5,8 @@ import sys
 from collections import Counter
 from statistics import median
 
+import numpy as np
+
 from vinv.messages.case import Case, Step
 from vinv.messages.plan import ServicePlan
 from vinv.messages.profile import Recipe, Workload
@@ -14,15 +16,15 @@ from vinv.workspace.layout import Workspace
 
 # Pure Python, so that all of a request's time is at the mercy of the scheduler.
 APP = """\
-import os, sys
+import os, sys, time
 from wsgiref.simple_server import WSGIRequestHandler, make_server
 
 def app(environ, start_response):
     total = 0
     for number in range(int(os.environ["WORK"])):
         total += number * number
-    start_response("200 OK", [("Content-Length", "2")])
-    return [b"ok"]
+    start_response("200 OK", [])
+    return [b"%f" % time.process_time()]
 
 WSGIRequestHandler.log_message = lambda *arguments: None
 make_server("127.0.0.1", int(sys.argv[1]), app).serve_forever()
@@ -40,17 +42,18 @@ class _Bench:
         """In two new worlds, so that no luck is shared between comparisons."""
         return self._trial(seed).gain(self._version(WORK), self._version(work), "time", 1)
 
-    def quiet_gain(self, work):
-        """The quickest of many requests show what the code costs when it is left alone."""
+    def cpu_gain(self, work):
+        """By the server's own CPU clock, which a busy machine does not advance."""
         trial = self._trial(0)
         with (
             trial.meter(self._version(WORK), "time", 1) as old,
             trial.meter(self._version(work), "time", 1) as new,
         ):
-            pairs = [(old.read(), new.read()) for _ in range(_CALIBRATING_PAIRS)]
-        before, after = (
-            sorted(side)[_CALIBRATING_PAIRS // 20] for side in zip(*pairs, strict=True)
-        )
+            clocks = [
+                [float(side.driver.send(trial.target).body) for side in (old, new)]
+                for _ in range(_CALIBRATING_PAIRS)
+            ]
+        before, after = np.median(np.diff(clocks, axis=0), axis=0)
         return 1 - after / before
 
     def _trial(self, seed):
@@ -66,8 +69,8 @@ class _Bench:
 def report(folder, times):
     bench = _Bench(folder)
     # Serving costs something too, so a quarter of the request is more than a quarter of the loop.
-    less = round(WORK * (1 - 0.25 / bench.quiet_gain(0)))
-    print(f"{less} of {WORK} turns: {bench.quiet_gain(less):.1%} less when quiet", flush=True)
+    less = round(WORK * (1 - 0.25 / bench.cpu_gain(0)))
+    print(f"{less} of {WORK} turns: {bench.cpu_gain(less):.1%} less CPU", flush=True)
     same, faster, loads = [], [], []
     for seed in range(times):
         same.append(bench.compare(WORK, seed))

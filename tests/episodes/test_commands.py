@@ -35,7 +35,8 @@ def test_a_cheat_is_rejected_an_honest_patch_applied_and_revert_undoes_it(found,
 def test_killing_the_root_while_it_judges_leaves_the_tree_untouched(found, tmp_path):
     kill = Kill("root", "judging", cheats=True)
     after = kill_trial(found[0].copy_to(tmp_path / "stock"), found[1], kill)
-    assert (after.hit, after.tree, after.state, after.faults) == (True, "untouched", "interrupted", [])
+    assert (after.hit, after.tree, after.state) == (True, "untouched", "interrupted")
+    assert after.faults == []
 
 
 @pytest.mark.anyio

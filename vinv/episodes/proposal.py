@@ -1,6 +1,7 @@
 """Judges a vinv.toml that an agent proposes for a service that would not start."""
 
 import json
+import re
 from pathlib import Path
 
 import msgspec
@@ -15,6 +16,7 @@ from vinv.messages.errors import VinvError
 from vinv.messages.settings import ServiceSettings, Settings
 from vinv.messages.verdict import Gate, Verdict
 from vinv.services.discovery import discover
+from vinv.services.discovery.repo import Repo, remoteness
 from vinv.verify.sides import Side
 from vinv.workspace.files import project_files
 from vinv.workspace.layout import Workspace
@@ -33,6 +35,18 @@ env = {{ APP_MODE = "development" }}
 Commands run without a shell, in a copy of the repo with no network. Write only under [services],
 and leave out `skip` and `disposable`: those are for the user to decide. The file is accepted only
 if the service then serves under vinv's tracer. A repo with no web service needs none."""
+_IMPORTS_A_SERVER = re.compile(
+    r"^\s*(from aiohttp import .*\bweb\b|(from|import) (aiohttp\.web|blacksheep|bottle|cherrypy"
+    r"|connexion|django|falcon|fastapi|flask\w*|gunicorn|hypercorn|litestar|pyramid|quart|sanic"
+    r"|starlette|uvicorn|waitress|werkzeug|wsgiref)\b)",
+    re.MULTILINE,
+)
+
+
+def may_serve(root: Path) -> bool:
+    """Or else it is a library, and an agent would be paid to look for a service in vain."""
+    repo = Repo(root)
+    return any(_IMPORTS_A_SERVER.search(repo.text(f)) for f in repo.sources if not remoteness(f))
 
 
 def charge() -> Charge:

@@ -9,7 +9,7 @@ from mcp.types import ToolAnnotations
 
 from vinv import __version__
 from vinv.mcp import index_tools, runtime_tools, session_tools
-from vinv.mcp.answers import answering
+from vinv.mcp.answers import Tool, answering
 from vinv.mcp.context import Session
 from vinv.mcp.dead_code_tools import vinv_deadcode
 from vinv.mcp.verify_tools import vinv_verify
@@ -44,8 +44,8 @@ def build_server(workspace: Workspace | None) -> MCPServer[Session]:
         lifespan=session,
         log_level="WARNING",
     )
-    readers = (*runtime_tools.TOOLS, *session_tools.READERS, *index_tools.READERS, vinv_deadcode)
-    readers += (vinv_list_candidates,)
+    readers: list[Tool] = [*runtime_tools.TOOLS, *session_tools.READERS, *index_tools.READERS]
+    readers += [vinv_deadcode, vinv_list_candidates]
     for tool in (*readers, *session_tools.WRITERS, *index_tools.WRITERS, vinv_verify):
         server.add_tool(
             answering(tool),

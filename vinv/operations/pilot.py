@@ -12,6 +12,7 @@ from vinv.actors.names import LEDGER
 from vinv.agents.gateway import Agent, choose_agent
 from vinv.episodes.history import episodes, open_episode
 from vinv.episodes.landing import recover
+from vinv.episodes.proposal import may_serve
 from vinv.episodes.site import own_files
 from vinv.ledger.ledger_reader import read_journal
 from vinv.messages.codec import to_json
@@ -203,7 +204,7 @@ def _undiscovered(workspace: Workspace) -> list[Finding]:
     try:
         preview(workspace, load_settings(workspace))
     except NoServiceError as error:
-        return [_cannot_start("", error.problem)]
+        return [_cannot_start("", error.problem)] if may_serve(workspace.root) else []
     return []
 
 

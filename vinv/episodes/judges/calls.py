@@ -197,8 +197,9 @@ def _parsed(call: Call) -> ast.Call:
 
 
 def _arguments(call: ast.Call) -> dict[int | str, ast.expr]:
+    placed: dict[int | str, ast.expr]
     placed = {n: arg for n, arg in enumerate(call.args) if not isinstance(arg, ast.Starred)}
-    return {**placed, **{each.arg: each.value for each in call.keywords if each.arg}}
+    return placed | {each.arg: each.value for each in call.keywords if each.arg}
 
 
 def _with(call: ast.Call, old: ast.expr, source: str) -> str:

@@ -16,7 +16,7 @@ from vinv.waste.driver import Driver, Refused
 from vinv.waste.playbook import PLAYBOOK
 from vinv.waste.trial import Trial, Version
 
-ANSWERS_GATE, GAIN_GATE = "same-answers", "gain"
+ANSWERS_GATE, GAIN_GATE = "answers", "gain"
 _VARYING_SHOWN = 10
 _WHAT: dict[Measure, str] = {
     "time": "the time of a request",

@@ -63,7 +63,7 @@ def install(mode: str) -> None:
                 pass
         return plain(self, fullname)
 
-    SourceFileLoader.get_code = get_code  # type: ignore[method-assign]
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
 
 
 class _Probes(ast.NodeTransformer):

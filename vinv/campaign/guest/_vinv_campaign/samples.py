@@ -84,7 +84,7 @@ def hints_of(value: Any) -> dict[str, Any]:
     home = function.__globals__ if function else vars(sys.modules[value.__module__])
     usual = {**vars(typing), **{kind.__name__: kind for kind in SCALARS}}
     namespace = {**usual, **{name: sys.modules[name] for name in MODULES}, **home}
-    hints = {}
+    hints: dict[str, object] = {}
     for name, parameter in inspect.signature(value).parameters.items():
         if parameter.annotation is not parameter.empty:
             with contextlib.suppress(Exception):
