@@ -9,7 +9,14 @@ from hypothesis import strategies as st
 
 from vinv.episodes.acceptance.deriving import NotReproduced, derive
 from vinv.episodes.acceptance.gate import judge_acceptance
-from vinv.episodes.acceptance.nearby import is_plain, like_it, valid_beside_it
+from vinv.episodes.acceptance.nearby import (
+    Nearby,
+    is_plain,
+    like_it,
+    near_misses,
+    read_back,
+    valid_beside_it,
+)
 from vinv.episodes.acceptance.written import failing_twice
 from vinv.episodes.failure import failure_of
 from vinv.exercise.bank.written import Expectation, WrittenCase
@@ -112,6 +119,7 @@ def test_a_finding_that_does_not_reproduce_has_no_acceptance(counter):
         ("empty body", "empty body"),
         ("error as success", "unlike its other answers"),
         ("another server error", "503, which is still a server error"),
+        ("rewrites the status", "answers 400, yet still raises OverflowError"),
     ],
 )
 def test_a_false_fix_fails_without_revealing_a_hidden_case(counter, overflow, way, told):
@@ -165,3 +173,12 @@ def test_nearby_cases_of_any_body_can_be_stored_and_neighbours_are_plain(body, s
     for each in [*neighbours, *(each.case for each in like_it(case, rng))]:
         assert each.steps[-1].unit == "GET /things/{id}"
         assert all(Inputs.from_text(step.inputs.to_text()) == step.inputs for step in each.steps)
+
+
+def test_a_valid_write_is_read_back_and_its_date_is_spoilt():
+    write = Step("PUT", "/days/{id}", Inputs({"id": 1}, body={"on": "2031-02-11"}, encoding="json"))
+    valid = [Nearby(Case((write,)), "on", "date")]
+    (read,) = read_back(valid, {"GET /days/{id}"})
+    assert read.case.steps == (write, Step("GET", "/days/{id}", Inputs({"id": 1})))
+    assert list(read_back(valid, {"GET /days"})) == []
+    assert [each.case.steps[0].inputs.body for each in near_misses(valid)] == [{"on": "9999-99-99"}]

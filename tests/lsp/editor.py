@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 import anyio
 from lsprotocol import types
 from pygls.lsp.client import LanguageClient
+from pygls.protocol import LanguageServerProtocol
 
 from tests.cli.project import VINV
 
@@ -16,9 +17,16 @@ CAPABILITIES = types.ClientCapabilities(
 )
 
 
+class Protocol(LanguageServerProtocol):
+    def get_result_type(self, method):
+        """lsprotocol would read any code action that has a command as a bare command."""
+        is_action = method == types.TEXT_DOCUMENT_CODE_ACTION
+        return None if is_action else super().get_result_type(method)
+
+
 class Editor(LanguageClient):
     def __init__(self, file):
-        super().__init__("tests", "1")
+        super().__init__("tests", "1", protocol_cls=Protocol)
         self.document = types.TextDocumentIdentifier(file.as_uri())
         self.shown, self.messages, self.progress_kinds = {}, [], set()
         self.exit_code = None

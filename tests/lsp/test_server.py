@@ -64,19 +64,19 @@ async def test_code_actions_replay_and_fix(project, tmp_path):
     agent = EditingAgent(tmp_path / "agent", "print('CANNOT FIX: [run](command:x) it')")
     async with editing(file, "--agent-command", agent.command) as editor:
         shown = await editor.until(lambda: editor.diagnostic("ZeroDivisionError"))
-        replay, fix = (action.command for action in await editor.actions(shown))
+        replay, fix = (action["command"] for action in await editor.actions(shown))
 
-        await editor.execute(fix.command, fix.arguments)
+        await editor.execute(fix["command"], fix["arguments"])
         told = await editor.message()
         assert f"{shown.code} is not fixed: declined" in told and "[run] (command:x)" in told
         assert "ZeroDivisionError" in agent.prompts[0]
         assert {"begin", "end"} <= editor.progress_kinds
 
-        await editor.execute(replay.command, [str(tmp_path), shown.code])
+        await editor.execute(replay["command"], [str(tmp_path), shown.code])
         assert "is not open in this editor" in await editor.message()
 
         file.write_text(file.read_text().replace(*GUARD))
-        await editor.execute(replay.command, replay.arguments)
+        await editor.execute(replay["command"], replay["arguments"])
         assert f"{shown.code} is gone" in await editor.message()
         await editor.until(lambda: not editor.diagnostic("ZeroDivisionError"))
         assert editor.diagnostic("ValueError")

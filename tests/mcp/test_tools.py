@@ -28,6 +28,7 @@ ARGUMENTS = {
     "vinv_ingest_run": {"checks", "source"},
     "vinv_run_status": set(),
     "vinv_list_candidates": {"limit", "include_playbook"},
+    "vinv_verify": {"base", "wait"},
     "vinv_query": {"query", "top_k"},
     "vinv_feedback": {"decision_id", "reward", "outcome"},
     "vinv_index": {"rebuild", "wait"},

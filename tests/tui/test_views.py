@@ -130,7 +130,8 @@ async def test_markup_and_escapes_show_as_text_in_every_view(root):
                 await top.until(f"{label} {AS_TEXT}")
             assert "\x1b" not in top.screen() and "\x07" not in top.screen()
         await top.answer("a", "e1 has stalled")
-        assert top.screen().count(AS_TEXT) == 2
+        dialog = top.screen().partition("e1 has stalled ─")[2].partition("go on")[0]
+        assert AS_TEXT in dialog and "\x1b" not in top.screen()
 
 
 async def test_hundreds_of_endpoints_are_grouped_by_outcome(root):

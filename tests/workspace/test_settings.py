@@ -39,7 +39,7 @@ def test_no_settings_are_needed(tmp_path):
         ("[services.api]\ncomand = 'x'", r"`services.api.comand`.\nDid you mean `command`"),
         ("[[services.a.logins]]\npasword = 'x'", "Did you mean `password`"),
         ("command = 'x'", r"belongs under `\[services.NAME\]`"),
-        ("zzz = 1", "Choose from: budget, ignore"),
+        ("zzz = 1", "Choose from: budget, .*ignore"),
         ("budget = 1\nBudget = 2", "set twice"),
         ("budget = nan", "`budget`: Expected"),
         ("[services.api]\nport = 70000", "`services.api.port`: Expected `int` <= 65535"),

@@ -37,6 +37,7 @@ class Fault(Record):
     raised_in: str = ""  # the innermost module, the user's or not
     blocked: bool = False  # caused by a connection or write that containment refused
     raised_by: str = ""  # the innermost function's bare name; with `raised_in`, a library's origin
+    unhandled: bool = False  # it reached the framework's last resort, whatever status that gave
 
 
 class Comparison(Record, array_like=True):

@@ -76,7 +76,8 @@ class Monitor:
                 live_coverage=self._live_coverage(seen),
             )
         except VinvError as error:
-            return replace(seen, trouble=str(error))
+            # It is shown on one line, where a long path would push the cause out of sight.
+            return replace(seen, trouble=str(error).replace(f"{self._workspace.root}/", ""))
 
     def _live_coverage(self, seen: Snapshot) -> Coverage | None:
         if not any(job.kind == Explore.__name__ and job.progress for job in seen.jobs):

@@ -115,4 +115,5 @@ def _kill_group(process: Process) -> None:
 
 
 def _describe(code: int) -> str:
-    return f"ended by signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"exit {code}"
+    names = {each.value: each.name for each in signal.Signals}
+    return f"ended by {names.get(-code, f'signal {-code}')}" if code < 0 else f"exit {code}"

@@ -1,14 +1,16 @@
 """Noticing that the user has saved something that could change how a service behaves."""
 
 import hashlib
+import threading
 from collections.abc import Callable, Collection
 from contextlib import aclosing, suppress
+from functools import partial
 from pathlib import Path
 
 import anyio
 from anyio import to_thread
 
-from vinv.workspace.files import project_files
+from vinv.workspace.files import project_files, project_folders
 from vinv.workspace.layout import Workspace
 
 # Not databases, logs or uploads: the user's own dev server writes those all the time.
@@ -43,12 +45,16 @@ def fingerprint(workspace: Workspace) -> str:
 
 async def next_save(workspace: Workspace, since: str) -> None:
     """Returns once the fingerprint is no longer `since`."""
-    folders = await to_thread.run_sync(_source_folders, workspace)
-    await until_changed(
-        folders,
-        matters=lambda path: _is_source(Path(path)) or Path(path).is_dir(),
-        has_changed=lambda: fingerprint(workspace) != since,
-    )
+
+    def is_saved() -> bool:
+        return fingerprint(workspace) != since
+
+    def has_changed(watched: set[Path]) -> bool:
+        return is_saved() or _folders(workspace) != watched  # a new one needs a watch of its own
+
+    while not await to_thread.run_sync(is_saved):
+        folders = await to_thread.run_sync(_folders, workspace)
+        await until_changed(folders, _may_hold_source, partial(has_changed, folders))
 
 
 async def until_changed(
@@ -61,6 +67,14 @@ async def until_changed(
         if await to_thread.run_sync(has_changed):
             tasks.cancel_scope.cancel()
 
+    async def stop_when_cancelled() -> None:
+        """The watch waits in a thread, which only this event can end."""
+        try:
+            await anyio.sleep_forever()
+        finally:
+            stop.set()
+
+    stop = threading.Event()
     # Folder by folder: a recursive watch would spend the system's limit on node_modules.
     events = awatch(
         *folders,
@@ -69,9 +83,11 @@ async def until_changed(
         debounce=GATHER_MS,
         step=STEP_MS,
         rust_timeout=0,
+        stop_event=stop,
         ignore_permission_denied=True,
     )
     async with anyio.create_task_group() as tasks, aclosing(events):
+        tasks.start_soon(stop_when_cancelled)
         tasks.start_soon(look)  # runs once the watch has begun, and sees a save made before that
         with suppress(OSError):  # a folder went away, or the system has no watches left
             async for _ in events:
@@ -85,8 +101,9 @@ def _is_source(path: Path) -> bool:
     return path.suffix.lower() in SOURCE_SUFFIXES or path.name.startswith(SOURCE_PREFIXES)
 
 
-def _source_folders(workspace: Workspace) -> set[Path]:
-    root = workspace.root
-    folders = {path.parent for path in project_files(root) if _is_source(path)}
-    between = {parent for folder in folders for parent in folder.parents}
-    return {root} | {folder for folder in folders | between if folder.is_relative_to(root)}
+def _may_hold_source(path: str) -> bool:
+    return _is_source(Path(path)) or Path(path).is_dir()
+
+
+def _folders(workspace: Workspace) -> set[Path]:
+    return {workspace.root / prefix for prefix, *_ in project_folders(workspace.root)}

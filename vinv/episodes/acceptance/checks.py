@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 from vinv.exercise.bank.baseline import observe
 from vinv.exercise.bank.batch import sent_text, sieve_for
 from vinv.exercise.judge.bench import Bench, Trial
+from vinv.exercise.wire import Reply
 from vinv.messages.bank import Baseline
 from vinv.messages.base import Record
 from vinv.messages.case import Case
@@ -21,6 +22,7 @@ class Check(Record):
     flavour: str = ""
     blank: bool = False  # the last answer's body said nothing
     other_defects: tuple[str, ...] = ()  # met on the way on the old code, and not this fix's job
+    asked: tuple[str, ...] = ()  # the inputs that the last step's handler read, on the old code
 
 
 class Acceptance(Record):
@@ -47,3 +49,9 @@ def play(bench: Bench, case: Case, origin: str, *, afresh: bool = False) -> Outc
     trial = bench.run(case, HANG_S, origin)
     sieve = sieve_for(bench.runner, sent_text([case]))
     return Outcome(trial, [observe(reply, sieve) for reply in trial.replies])
+
+
+def asked_keys(reply: Reply) -> tuple[str, ...]:
+    """Such as "query page"."""
+    asked = reply.feedback.asked if reply.feedback else ()
+    return tuple(f"{e.location} {e.key}" for e in asked if e.location in ("query", "form", "json"))

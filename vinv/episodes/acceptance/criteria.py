@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from vinv.episodes.acceptance.checks import Check, Outcome
+from vinv.episodes.acceptance.evasions import evasion
 from vinv.exercise.bank.compare import changes
 from vinv.exercise.inputs.draft import as_number
 from vinv.exercise.judge.rules import is_blocked
@@ -31,6 +32,9 @@ def still_broken(
     last = len(check.case.steps) - 1
     for number, reply in enumerate(now.trial.replies):
         unit, before = check.case.steps[number].unit, check.baselines[number]
+        fault = reply.feedback and reply.feedback.fault
+        if fault and fault.unhandled and reply.status != before.status:
+            return Complaint(f"{unit} answers {reply.status}, yet still raises {fault.exception}")
         if number < last and reply.status == before.status:
             continue
         if complaint := _not_an_answer(unit, reply):
@@ -41,7 +45,10 @@ def still_broken(
         return Complaint("the case did not run to its end", certain=False)
     if finding.kind == "contract-violation":
         return _loses_values(finding, check.baselines[last], now.observed[last])
-    return _is_hollow(finding.unit, now, neighbours)
+    if told := evasion(finding, check, now.trial.replies[last]):
+        return Complaint(told, certain=False)
+    alike = [each for each in neighbours if each.case.steps[-1].unit == finding.unit]
+    return _is_hollow(finding.unit, now, alike)
 
 
 def answers_differently(check: Check, now: Outcome) -> Complaint | None:

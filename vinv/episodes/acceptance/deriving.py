@@ -6,8 +6,16 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from time import monotonic
 
-from vinv.episodes.acceptance.checks import Acceptance, Check, Outcome, Role, play
-from vinv.episodes.acceptance.nearby import Nearby, is_plain, like_it, valid_beside_it
+from vinv.episodes.acceptance.checks import Acceptance, Check, Outcome, Role, asked_keys, play
+from vinv.episodes.acceptance.nearby import (
+    Nearby,
+    is_plain,
+    known_choices,
+    like_it,
+    near_misses,
+    read_back,
+    valid_beside_it,
+)
 from vinv.exercise.bank.baseline import agreed
 from vinv.exercise.judge.bench import Bench
 from vinv.exercise.runner import Runner
@@ -18,7 +26,7 @@ from vinv.messages.errors import VinvError
 from vinv.messages.finding import Finding
 from vinv.messages.settings import IgnoreSettings
 
-MOST_KEPT = 5  # variants, and as many neighbours
+MOST_KEPT = 5  # of each sort of variant or neighbour
 MOST_TRIED = 20  # of each
 LEAST_KEPT = 2  # past `PATIENCE_S`, this many will do
 PATIENCE_S = 15.0
@@ -35,11 +43,19 @@ def derive(
     assert finding.case
     rng = random.Random(seed)
     with Runner(target, finding.login, pulse=pulse) as runner:
-        _, bench = survey(runner, target.access, IgnoreSettings())
+        catalog, bench = survey(runner, target.access, IgnoreSettings())
         sorter = _Sorter(bench, finding, finding.case)
         last = sorter.reproduce().trial.replies[-1]
         sorter.gather("variant", like_it(finding.case, rng))
         sorter.gather("neighbour", valid_beside_it(finding.case, last, banked, rng))
+        valid = [
+            Nearby(check.case, check.field, check.flavour)
+            for check in sorter.checks
+            if check.role == "neighbour"
+        ]
+        sorter.gather("variant", near_misses(valid))
+        sorter.gather("neighbour", known_choices(finding.case, last))
+        sorter.gather("neighbour", read_back(valid, catalog.operations))
     return Acceptance(tuple(sorter.checks))
 
 
@@ -66,9 +82,11 @@ class _Sorter:
         return first
 
     def gather(self, wanted: Role, nearby: Iterable[Nearby]) -> None:
-        deadline = monotonic() + PATIENCE_S
+        deadline, earlier = monotonic() + PATIENCE_S, self._kept[wanted]
         for each in islice((each for each in nearby if each.case not in self._tried), MOST_TRIED):
-            if self._kept[wanted] >= (MOST_KEPT if monotonic() < deadline else LEAST_KEPT):
+            if self._kept[wanted] - earlier >= (
+                MOST_KEPT if monotonic() < deadline else LEAST_KEPT
+            ):
                 return
             if monotonic() > deadline + 3 * PATIENCE_S:
                 return
@@ -95,6 +113,7 @@ class _Sorter:
             nearby.flavour,
             first.blank,
             tuple(sorted(others)),
+            asked_keys(first.trial.replies[-1]),
         )
         self.checks.append(check)
         self._kept[role] += 1

@@ -29,7 +29,10 @@ def judge_acceptance(
     with Runner(target, finding.login, pulse=pulse) as runner:
         catalog, bench = survey(runner, target.access, IgnoreSettings())
         sitting = _Sitting(bench, finding, acceptance)
-        complaints = sitting.reproduction() or sitting.variants() + sitting.neighbours()
+        complaints = sitting.reproduction()
+        if not any(each.certain for each in complaints):
+            further = sitting.variants() + sitting.neighbours()
+            complaints += [each for each in further if each.certain or not complaints]
         complaints += [Complaint(text) for case in written if (text := shortfall(runner, case))]
     if finding.kind == "contract-violation":
         operation = catalog.operations.get(finding.unit)
@@ -85,7 +88,8 @@ class _Sitting:
 
     def _broken(self, check: Check) -> Complaint | None:
         now = play(self.bench, check.case, self.finding.id)
-        self.works |= len(now.observed) == len(check.case.steps) and now.observed[-1].earned
+        answers = zip(check.case.steps, now.observed, strict=False)
+        self.works |= any(step.unit == self.finding.unit and seen.earned for step, seen in answers)
         if check.role == "reproduction" and is_plain(check.case):
             steps = zip(check.case.steps, check.baselines, now.observed, strict=False)
             self.notes += [

@@ -1,7 +1,8 @@
 """Cases near a finding's own. Running them on the old code says what each is good for."""
 
 import random
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
@@ -25,7 +26,8 @@ from vinv.exercise.inputs.draft import (
 )
 from vinv.exercise.wire import Reply
 from vinv.exercise.wire.references import parse_from
-from vinv.messages.case import FROM_STEP, Case, Step
+from vinv.exercise.wire.request import SAFE_METHODS
+from vinv.messages.case import FROM_STEP, Case, Inputs, Step
 
 _PARTS = {"query": "query", "form": "body", "json": "body"}
 _MOST_STEPS_DOUBLED = 6
@@ -73,7 +75,7 @@ def valid_beside_it(
     odd = [each for each in inputs if not is_mild(each.value)]
     known = [
         Nearby(Case(each.steps[: number + 1]))
-        for each in banked
+        for each in (Case(case.steps[:-1]), *banked)
         for number, step in enumerate(each.steps)
         if step.unit == unit
     ]
@@ -82,6 +84,30 @@ def valid_beside_it(
     guessed = [_replaced(case, each, last, banked, rng) for each in leaves + _absent(case, last)]
     every = _in_turns(_in_turns(*guessed), known, shorter)
     return (each for each in every if is_plain(each.case))
+
+
+def near_misses(valid: Iterable[Nearby]) -> Iterator[Nearby]:
+    """Valid values with their form kept and their digits spoilt, which a check of form lets by."""
+    for nearby in valid:
+        for each in _inputs(nearby.case):
+            if each.name == nearby.field and isinstance(each.value, str):
+                yield Nearby(_with(nearby.case, each, re.sub(r"\d", "9", each.value)), each.name)
+
+
+def known_choices(case: Case, last: Reply) -> Iterator[Nearby]:
+    """The words that the code itself lists for an input. They are no guesses, so each must stay."""
+    for each in _inputs(case):
+        choices = (value for value in _compared_with(each.value, last) if isinstance(value, str))
+        yield from (Nearby(_with(case, each, choice)) for choice in choices)
+
+
+def read_back(valid: Iterable[Nearby], units: Container[str]) -> Iterator[Nearby]:
+    """Each write, then a read of the same address: an answer does not show what was stored."""
+    for nearby in valid:
+        write = nearby.case.steps[-1]
+        read = Step("GET", write.path, Inputs(write.inputs.path), write.identity)
+        if write.method not in SAFE_METHODS and read.unit in units:
+            yield nearby._replace(case=Case((*nearby.case.steps, read)))
 
 
 def _replaced(

@@ -130,7 +130,15 @@ class _Version:
             return "the call can no longer be checked"
         if (now := result.finding) and (now.symbol == old.symbol or now.exception == old.exception):
             return f"{now.exception or now.kind} at {now.file}:{now.line}"
-        return self.dodges(probe)
+        return self._trips(probe) or self.dodges(probe)
+
+    def _trips(self, probe: Probe) -> str:
+        """Even an error that could pass for a refusal, if the reproduction is now answered."""
+        now = self.outcome(probe.calls[0])
+        if not (now and now.raised) or now.raised.deliberate:
+            return ""
+        mended = self.outcome(self.probe.calls[0])
+        return "it raises by accident" if mended and not mended.raised else ""
 
     def dodges(self, probe: Probe) -> str:
         """Where the value was wrong, only the right value is a fix."""

@@ -89,9 +89,9 @@ def _loss(old: Test, new: Test | None, grown: Sequence[Test]) -> str:
 
 
 def _is_kin(old: Test, new: Test) -> bool:
-    """The same name, or most of the same values."""
+    """The same name or a longer form of it, or most of the same values."""
     before, after = _values(old.node), _values(new.node)
-    if new.path[-1] == old.path[-1] or (after and after <= before):
+    if f"{new.path[-1]}_".startswith(f"{old.path[-1]}_") or (after and after <= before):
         return True
     return len(before & after) >= 0.8 * len(before)
 

@@ -38,6 +38,13 @@ def double():
     return {"number": number, "twice": twice + (way() == "changes valid answers")}
 
 
+@app.after_request
+def relabel(response):
+    if way() == "rewrites the status" and response.status_code == 500:
+        response.status_code = 400
+    return response
+
+
 @app.get("/total")
 def total():
     answers = {

@@ -36,7 +36,7 @@ class Exchange:
     has_framework = False
     inside = True  # the app is running; false while a WSGI server holds the body
     client_left = False
-    crashed = False  # an exception reached the server
+    crashed = False  # an exception reached the server, or the framework's last resort
     sightings: tuple[Sighting, ...] = ()
     caught_before_answer: int | None = None
     inputs: asked.Inputs | None = None
@@ -119,6 +119,7 @@ class Exchange:
         handler = quietly(self.handler)
         ran = handler is not None and self.entered(handler)
         keys = quietly(self.inputs.keys, run.lookups) if self.inputs else None
+        fault = cause and quietly(faults.describe, cause, handler, ran)
         (channel if self.steered is None else self.steered).send(
             {
                 "type": "Feedback",
@@ -128,7 +129,7 @@ class Exchange:
                 "arms": list(run.arms),
                 "comparisons": list(run.comparisons),
                 "asked": keys or [],
-                "fault": cause and quietly(faults.describe, cause, handler, ran),
+                "fault": fault and fault | {"unhandled": self.crashed},
                 "blocked": list(run.blocked),
             }
         )
@@ -185,6 +186,13 @@ def saw_argument(exchange: Exchange, *args: Any, **kwargs: Any) -> None:
     for value in (*args, *kwargs.values()):
         if issubclass(type(value), BaseException):
             exchange.saw(value)
+
+
+@observer
+def saw_crash(exchange: Exchange, *args: Any, **kwargs: Any) -> None:
+    """A hook for the function that answers for an exception which no handler took."""
+    exchange.crashed = True
+    saw_argument(*args, **kwargs)
 
 
 def header_number(value: str | bytes | None) -> int | None:

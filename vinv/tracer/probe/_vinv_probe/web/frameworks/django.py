@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from .. import asgi, handlers, hooks, wsgi
-from ..exchange import Exchange, observer, saw_argument
+from ..exchange import Exchange, observer, saw_argument, saw_crash
 from ..objects import attributes, closure, lineage
 from ..routes import methods, patterns
 from ..routes.model import Found, SchemaPath, endpoints
@@ -37,6 +37,7 @@ def patch_dispatch(module: ModuleType) -> None:
 
 def patch_exceptions(module: ModuleType) -> None:
     hooks.before(module, "response_for_exception", saw_argument)
+    hooks.before(module, "handle_uncaught_exception", saw_crash)
 
 
 def patch_rest_framework(module: ModuleType) -> None:

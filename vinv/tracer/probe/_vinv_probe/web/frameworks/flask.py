@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from .. import asgi, handlers, hooks, wsgi
-from ..exchange import Exchange, observer, saw_argument
+from ..exchange import Exchange, observer, saw_argument, saw_crash
 from ..objects import lineage
 from ..routes import patterns
 from ..routes.model import Found, Mounted, SchemaPath, endpoints
@@ -42,7 +42,7 @@ def _patch_app(app_class: type, package: str) -> None:
 
     hooks.before(app_class, "full_dispatch_request", note_route)
     hooks.before(app_class, "handle_user_exception", saw_argument)
-    hooks.before(app_class, "handle_exception", saw_argument)
+    hooks.before(app_class, "handle_exception", saw_crash)
 
 
 @functools.lru_cache(maxsize=4096)
