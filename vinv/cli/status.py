@@ -18,7 +18,7 @@ def status(repo: Repo = None, as_json: AsJson = False) -> None:
         print_json(tree)
         return
     if not tree.running:
-        console().print("vinv is not running in this repo. Start it with `vinv run`.")
+        print("vinv is not running in this repo. Start it with `vinv run`.")
         return
 
     from rich.table import Table

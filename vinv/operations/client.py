@@ -7,7 +7,6 @@ from typing import NoReturn, TypeVar
 import anyio
 
 from vinv.actors.names import DIALECT, EXERCISER, LEDGER
-from vinv.ledger.ledger_reader import read_revision
 from vinv.messages.base import Message
 from vinv.messages.codec import from_json, to_json
 from vinv.messages.errors import VinvError
@@ -25,6 +24,7 @@ Observer = Callable[[JobView], None]
 POLL_S = 0.1
 IDLE_POLL_S = 3.0
 NO_JOB = 0
+MOST_VAIN_RESTARTS = 8  # with backoff, a worker can crash too slowly for its supervisor to give up
 HANDOVER_S = 20.0  # how long a host may be starting or stopping
 
 
@@ -93,7 +93,7 @@ async def run_job(
     actor: str = EXERCISER,
 ) -> R:
     """Cancelling this cancels the job. `observer` sees each note and each finding's change once."""
-    revision, notes = read_revision(workspace), 0
+    revision, notes, worker = _revision(workspace), 0, _Worker(host, actor)
     job = await host.ask(LEDGER, Submit(actor, to_json(order), unstored), int)
     try:
         while True:
@@ -105,7 +105,7 @@ async def run_job(
                 return from_json(view.result, result)
             if view.failure:
                 raise VinvError(view.failure.problem, view.failure.next_step)
-            await _check_worker(host, actor, view)
+            await worker.check(view)
             await anyio.sleep(POLL_S)
     finally:
         with anyio.CancelScope(shield=True), suppress(AskFailed):
@@ -114,7 +114,7 @@ async def run_job(
 
 async def follow_findings(workspace: Workspace, host: Asker, observer: Observer) -> NoReturn:
     """Between passes, show what other commands' jobs find."""
-    revision = read_revision(workspace)
+    revision = _revision(workspace)
     while True:
         await anyio.sleep(IDLE_POLL_S)
         view = await host.ask(LEDGER, Look(NO_JOB, revision), JobView)
@@ -122,13 +122,31 @@ async def follow_findings(workspace: Workspace, host: Asker, observer: Observer)
         observer(view)
 
 
-async def _check_worker(host: Asker, actor: str, view: JobView) -> None:
-    if view.state == "cancelled":
-        raise ActorDown("the job was cancelled")
-    statuses = [status for status in await inspect(host) if status.state == "degraded"]
-    if any(status.name == actor for status in statuses):
-        worst = max(statuses, key=lambda status: status.restarts)
-        raise ActorDown(f"{worst.name} kept ending ({worst.last_exit})")
+def _revision(workspace: Workspace) -> int:
+    from vinv.ledger.ledger_reader import read_revision  # which `vinv status` is quicker without
+
+    return read_revision(workspace)
+
+
+class _Worker:
+    """The one that has a job in hand."""
+
+    def __init__(self, host: Asker, name: str) -> None:
+        self._host, self._name = host, name
+        self._news: object = None
+        self._restarts_by_then = 0
+
+    async def check(self, view: JobView) -> None:
+        if view.state == "cancelled":
+            raise ActorDown("the job was cancelled")
+        statuses = await inspect(self._host)
+        given_up = [status for status in statuses if status.state == "degraded"]
+        for own in (status for status in statuses if status.name == self._name):
+            if (news := (view.revision, view.progress)) != self._news:
+                self._news, self._restarts_by_then = news, own.restarts
+            if own in given_up or own.restarts - self._restarts_by_then > MOST_VAIN_RESTARTS:
+                worst = max([own, *given_up], key=lambda status: status.restarts)
+                raise ActorDown(f"{worst.name} kept ending ({worst.last_exit})")
 
 
 @contextmanager
