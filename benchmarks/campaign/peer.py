@@ -12,6 +12,8 @@ from benchmarks.subjects import install
 
 EXAMPLES = 1000  # for each test: ten times its default
 _SETTINGS = f"""\
+import signal
+signal.signal(signal.SIGXCPU, signal.default_int_handler)  # so that pytest says what it has found
 from hypothesis import HealthCheck, Phase, settings
 settings.register_profile(
     "long",
@@ -39,13 +41,19 @@ def ghostwritten(release: str, work: Path, cpu_s: int, seed: int) -> str:
                 command,
                 cwd=folder,
                 env={**os.environ, "PYTHONPATH": str(packages)},
-                preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (cpu_s, cpu_s)),
+                preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (cpu_s, cpu_s + 10)),
                 capture_output=True,
                 text=True,
             ).stdout
 
         module = release.partition("==")[0]
-        (folder / "test_written.py").write_text(run(tools / "hypothesis", "write", module))
+        if tests := run(tools / "hypothesis", "write", module):
+            (folder / "test_written.py").write_text(tests)
+        else:  # It crashed on the module as a whole.
+            listing = f"import {module}; print(*{module}.__all__)"
+            for name in run(tools / "python", "-c", listing).split():
+                tests = run(tools / "hypothesis", "write", f"{module}.{name}")
+                (folder / f"test_{name}.py").write_text(tests)
         (folder / "conftest.py").write_text(_SETTINGS)
         saved.write_text(run(tools / "pytest", "-q", "--tb=native", f"--hypothesis-seed={seed}"))
     return saved.read_text()

@@ -41,14 +41,15 @@ RELEASES = tuple(dict.fromkeys(release for bug in BUGS for release in bug.releas
 
 
 def recall(options: Namespace) -> bool:
-    """A finding's id survives edits that move its line, so it names the bug in both releases."""
+    """A bug is known across releases by its id, and the public function that leads to it."""
     terms = options.work, options.seconds, options.seed
     found = lingering = 0
     for bug in BUGS:
         buggy, fixed = (campaign(release, *terms) for release in bug.releases)
         timed = zip(buggy.findings, buggy.found_at_s, strict=True)
         finding, at_s = next(((f, at_s) for f, at_s in timed if bug.is_at(f)), (None, 0.0))
-        again = finding is not None and finding.id in {each.id for each in fixed.findings}
+        later = {(each.id, each.unit) for each in fixed.findings}
+        again = finding is not None and (finding.id, finding.unit) in later
         found, lingering = found + bool(finding), lingering + again
         output = ghostwritten(bug.releases[0], *terms)
         by_peer = f'{bug.file}", line {bug.line},' in output and bug.exception in output
