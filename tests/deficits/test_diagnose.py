@@ -108,11 +108,12 @@ def test_an_agent_that_keeps_failing_gives_could_not_check_and_still_a_diagnosis
 
 def test_a_deficit_that_the_candidate_never_overcomes_is_not_trainable(tmp_path):
     sides = [("win", "big", True), ("loss", "small", False), ("win", "small", False)]
-    rows = [(f"run-{n}", *side) for n, side in enumerate(sides * 3)]
+    rows = [(f"run-{n}", *side) for n, side in enumerate([*sides * 3, ("win", "other", True)])]
     found = diagnose(manifest_of(tmp_path, rows), tmp_path / "out", models=("big", "small"))
     assert (found.verdict, found.task) == ("not-trainable", None)
     assert (found.deficit.contrast.gap, found.deficit.within_candidate.gap) == (1, 0)
     assert "updates-callers is identified, not trainable" in found.summary
+    assert "Left out: 1 transcript of neither model." in found.notes
 
 
 @pytest.mark.parametrize(
@@ -126,13 +127,19 @@ def test_the_two_models_are_checked_before_any_call(tmp_path, models, message):
     assert spy.prompts == []
 
 
-def test_a_design_that_reaches_outside_its_repo_is_refused(tmp_path):
-    design = {"instruction": "Do.", "files": {"../x.py": ""}, "solution": {"a.py": ""}}
+@pytest.mark.parametrize(
+    ("design", "message"),
+    [
+        ({"files": {"../x.py": ""}}, r"'\.\./x\.py' is not a plain relative path"),
+        ({"hidden_tests": {"tests/test_a.py": "def test_a(): pass"}}, "unittest found no test"),
+    ],
+)
+def test_a_bad_design_is_refused_with_its_cause(tmp_path, design, message):
     agent = tmp_path / "agent.py"
     source = (EXAMPLE / "agent.py").read_text()
     agent.write_text(source.replace("dumps(design)", f"dumps(design | {design})"))
     command = shlex.join([sys.executable, "-S", str(agent)])
-    with pytest.raises(VinvError, match=r"'\.\./x\.py' is not a plain relative path"):
+    with pytest.raises(VinvError, match=message):
         diagnose(EXAMPLE / "manifest.json", tmp_path / "out", command)
     assert json.loads((tmp_path / "out/diagnosis.json").read_text())["verdict"] == "deficit"
 

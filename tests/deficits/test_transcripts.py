@@ -45,6 +45,20 @@ def test_a_compressed_rollout_with_an_unfinished_last_line_is_read(tmp_path):
     assert read_transcript(packed) == read_transcript(original)
 
 
+@pytest.mark.parametrize("key", ["toolCalls", "tool_calls"])
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"name": "bash", "args": "pytest"},
+        {"name": "bash", "input": "pytest"},
+        {"type": "function", "function": {"name": "bash", "arguments": "pytest"}},
+    ],
+)
+def test_a_call_is_read_as_chat_apis_spell_it(scratch, key, call):
+    scratch.write_text(json.dumps({"turns": [{"role": "assistant", key: [call]}]}))
+    assert read_transcript(scratch).text(100) == "[call bash] pytest"
+
+
 words = st.text(st.characters(codec="utf-8"), min_size=1)
 calls = st.lists(st.builds(Call, words, words), max_size=2).map(tuple)
 said = st.builds(Turn, st.just("assistant"), words, st.just("") | words, calls)
@@ -96,6 +110,11 @@ def test_a_headless_agents_events_become_turns_without_its_own_verdict():
     ]
     turns = turns_of_stream([json.dumps(event) for event in events])
     assert turns == [Turn("assistant", "Looking."), Turn("assistant", "Done.")]
+
+
+def test_a_folder_is_no_manifest(tmp_path):
+    with pytest.raises(VinvError, match="is a folder"):
+        read_manifest(tmp_path)
 
 
 def test_a_manifest_may_differ_in_case_and_spacing(tmp_path):

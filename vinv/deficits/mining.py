@@ -129,7 +129,7 @@ def history(repo: Path, options: MineOptions) -> Iterator[Commit]:
     except VinvError as error:
         raise VinvError(
             f"{repo} has no commit named {options.revision} ({error.problem}).",
-            "Run this in a git repository that has a history.",
+            "Run this in a git repository, with one commit as --rev and a count as --limit.",
         ) from error
     limit = [f"--max-count={options.limit}"] if options.limit else []
     for line in _log(repo, "%H %P%n%B", "--first-parent", *limit, tip):

@@ -30,8 +30,9 @@ Python {OWN_VERSION} and its standard library only, with no network.
 - instruction: what the agent is told. It must not name the capability.
 - files: the repository at the start, as text by relative path.
 - solution: the new text of each file that a right answer adds or changes.
-- hidden_tests: unittest files, named tests/test_*.py, that the agent never sees. They fail at the \
-start, pass with the solution, and ask only for what the instruction and the repository imply."""
+- hidden_tests: unittest.TestCase classes, in tests/test_*.py, that the agent never sees. They \
+fail at the start, pass with the solution, and ask only for what the instruction and the \
+repository imply."""
 
 
 class Design(Record):

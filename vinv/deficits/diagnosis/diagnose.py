@@ -19,6 +19,7 @@ from vinv.messages.deficits import (
     Thresholds,
 )
 from vinv.messages.errors import VinvError
+from vinv.messages.text import count
 from vinv.workspace.settings import suggest
 
 UNCALIBRATED = (
@@ -53,8 +54,12 @@ def diagnose(
     models: ModelPair | None = None,
 ) -> Diagnosis:
     """Whatever goes wrong with the agent becomes the verdict `could-not-check`."""
+    notes = []
     if models:
-        runs = [run for run in runs if run.entry.model in (models.frontier, models.candidate)]
+        compared = [run for run in runs if run.entry.model in (models.frontier, models.candidate)]
+        if others := len(runs) - len(compared):
+            notes.append(f"Left out: {count(others, 'transcript')} of neither model.")
+        runs = compared
     blank = Diagnosis(
         "could-not-check", "", labeller.name, thresholds, models, skipped=tuple(skipped)
     )
@@ -78,7 +83,7 @@ def diagnose(
         ranking=tuple(rank(capabilities, labelled, thresholds, models)),
         transcripts=tuple(labelled),
         skipped=(*skipped, *unlabelled),
-        notes=(UNCALIBRATED,),
+        notes=(*notes, UNCALIBRATED),
     )
     return _concluded(found, found.ranking[0])
 

@@ -81,6 +81,8 @@ def _why_none(results: dict[str, bool], hidden_patch: bytes) -> str:
 
 
 def _cause(output: str) -> str:
+    if "\nRan 0 tests in " in output and "Error" not in output:  # its last line is then "OK"
+        return "unittest found no test, and it runs only the methods of TestCase classes"
     lines = [line for line in output.splitlines() if line.strip()]
     lines = [line for line in lines if not line.startswith("Required tests")] or ["no output"]
     return ([line for line in lines if "Error" in line] or lines)[-1].strip()[:200]

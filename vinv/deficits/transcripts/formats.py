@@ -11,13 +11,19 @@ from vinv.messages.base import Record
 class _ToolCall(Record):
     name: str
     args: object = None
+    arguments: object = None
+    input: object = None
 
 
-class _Turn(Record, rename="camel"):
+class _Turn(Record):
+    """Also with a chat API's spellings. A call that went unread would be labelled as never made."""
+
     role: str
     content: object = None
     thinking: str | None = None
-    tool_calls: tuple[_ToolCall, ...] | None = None
+    reasoning_content: str | None = None
+    calls: tuple[dict[str, object], ...] | None = msgspec.field(default=None, name="toolCalls")
+    tool_calls: tuple[dict[str, object], ...] | None = None
 
 
 class _Run(Record):
@@ -26,8 +32,13 @@ class _Run(Record):
 
 def from_run(document: object) -> Iterator[Turn]:
     for turn in msgspec.convert(document, _Run).turns:
-        calls = tuple(Call(call.name, as_text(call.args)) for call in turn.tool_calls or ())
-        yield from _spoken(turn.role, turn.content, turn.thinking, calls)
+        calls = tuple(map(_call, turn.calls or turn.tool_calls or ()))
+        yield from _spoken(turn.role, turn.content, turn.thinking or turn.reasoning_content, calls)
+
+
+def _call(fields: dict[str, object]) -> Call:
+    call = msgspec.convert(fields.get("function", fields), _ToolCall)
+    return Call(call.name, as_text(call.args or call.arguments or call.input))
 
 
 def as_run(run_id: str, won: bool, turns: Sequence[Turn]) -> object:
@@ -148,4 +159,4 @@ def _spoken(
     if role in ("assistant", "agent"):
         yield Turn("assistant", text, thinking or "", calls)
     else:
-        yield Turn("user" if role == "user" else "tool", text)
+        yield Turn("user" if role in ("user", "human") else "tool", text)

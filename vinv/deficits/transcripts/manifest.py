@@ -24,6 +24,8 @@ class Run:
 
 
 def read_manifest(file: Path) -> list[Entry]:
+    if file.is_dir():
+        raise VinvError(f"{file} is a folder, and a manifest is a JSON file.", _SHAPE)
     try:
         rows = json.loads(read_text(file))
     except (ValueError, RecursionError) as error:
