@@ -62,6 +62,9 @@ async def test_a_gain_is_promoted_and_rolled_back_when_it_turns_harmful(workspac
         assert "10 results beat 5" in await rate_until_it_changes(1)
         retrieval = learning(workspace).retrieval
         assert (retrieval.promoted, retrieval.top_k, retrieval.canary) == (True, 5, 10)
+        (workspace.root / "vinv.toml").write_text("learn = false\n")
+        assert "resumes with 5 results and a canary of 10" in learning(workspace).retrieval.summary
+        (workspace.root / "vinv.toml").unlink()
         assert serving.SUPERSEDED in (await feedback(workspace, before, 1)).note
         assert "3 negative rewards in a row" in await rate_until_it_changes(-1)
     told = vinv_learn(workspace)

@@ -12,16 +12,17 @@ CHANGES_SHOWN = 5
 
 def render_learning(learned: Learning) -> Text:
     notes = [line for note in learned.notes for line in (line_of((note, "yellow")), Text())]
-    return Text("\n").join([*notes, *_packs(learned.packs), Text(), *_search(learned.retrieval)])
+    packs = _packs(learned.packs, "next fix" if learned.enabled else "when on")
+    return Text("\n").join([*notes, *packs, Text(), *_search(learned.retrieval)])
 
 
-def _packs(packs: Packs) -> Iterator[Text]:
+def _packs(packs: Packs, chance: str) -> Iterator[Text]:
     yield line_of(("Evidence packs", "bold"))
     yield line_of(f"  {packs.summary}")
     yield from (line_of(f"  {effect.summary}") for effect in packs.effects if effect.change)
     yield from _left_out(packs.left_out)
     yield Text()
-    yield line_of((f"  {'pack':17}{'next fix':>8}{'outcomes':>10}  reward (95% interval)", FAINT))
+    yield line_of((f"  {'pack':17}{chance:>8}{'outcomes':>10}  reward (95% interval)", FAINT))
     for arm in packs.arms:
         reward = _interval(arm.reward, ".2f") if arm.reward else "-"
         figures = f"{arm.propensity:8.1%}{arm.outcomes:10,}  {reward}"

@@ -11,13 +11,15 @@ from vinv.messages.learning import Candidate, Policy, Retrieval
 from vinv.messages.text import count
 
 
-def retrieval_standing(policies: Sequence[Policy], rewards: Collection[Reward]) -> Retrieval:
+def retrieval_standing(
+    policies: Sequence[Policy], rewards: Collection[Reward], *, enabled: bool = True
+) -> Retrieval:
     policy, history = policies[-1], tuple(each for each in policies if each.event != "start")
     joined = [join(policy, reward) for reward in rewards]
     samples = [each for each in joined if isinstance(each, Sample)]
     candidates = () if policy.canary else gate.candidates(samples, policy.top_k)
     return Retrieval(
-        summary=_summary(policy, samples, candidates),
+        summary=_summary(policy, samples, candidates) if enabled else _paused(policy, samples),
         promoted=bool(policy.canary) or any(each.event == "adopted" for each in history),
         reasons=tuple(
             f"{candidate.top_k} results: {condition.detail}"
@@ -31,6 +33,14 @@ def retrieval_standing(policies: Sequence[Policy], rewards: Collection[Reward]) 
         left_out=dict(Counter(each for each in joined if isinstance(each, str))),
         candidates=candidates,
         history=history,
+    )
+
+
+def _paused(policy: Policy, samples: Sequence[Sample]) -> str:
+    canary = f" and a canary of {policy.canary}" if policy.canary else ""
+    return (
+        f"Paused with {count(len(samples), 'reward')} joined to a decision. "
+        f"Switched on, it resumes with {policy.top_k} results{canary}."
     )
 
 

@@ -12,7 +12,7 @@ CANARY_SHARE = 0.05
 
 NOT_DRAWN = "top_k was given, or learning was off"
 LATE = "late, as the code had changed since the query"
-SUPERSEDED = "the policy has changed since the query"
+SUPERSEDED = "the query came before the latest change or reset"
 
 
 class Sample(NamedTuple):

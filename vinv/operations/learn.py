@@ -19,10 +19,11 @@ def learning(workspace: Workspace) -> Learning:
     """Starts nothing, and changes nothing."""
     off = why_off(workspace)
     note = f"Learning is off, so packs are fixed and queries get {DEFAULT_TOP_K} results. {off}"
+    rewards = read_rewards(workspace).values()
     return Learning(
         enabled=not off,
         packs=pack_standing(read_outcomes(workspace)),
-        retrieval=retrieval_standing(read_policies(workspace), read_rewards(workspace).values()),
+        retrieval=retrieval_standing(read_policies(workspace), rewards, enabled=not off),
         notes=(note,) if off else (),
     )
 
