@@ -36,6 +36,8 @@ ROOT = Path(__file__).resolve().parents[1]
 EXAMPLE = ROOT / "examples/deficits"
 HARBOR = "harbor==0.26.0"
 NO_CONTAINER = "benchmarks.harbor_environment:Bubblewrap"
+# Named by its subject, which outlives a rebase. HEAD's own tests change, and may take minutes each.
+SMALL_FIXES = "HEAD^{/^Refuse part of an id in the ignore list}"
 Checks = Iterator[tuple[str, bool]]
 
 _APP = """\
@@ -90,9 +92,12 @@ def mine_fix(work: Path) -> dict:
 
 def all_valid(mined: dict, folder: Path) -> Checks:
     print(mined.get("error") or mined["outcomes"])
-    yield "a task was emitted", bool(mined["outcomes"].get("emitted"))
+    emitted = mined.get("outcomes", {}).get("emitted")
+    yield "a task was emitted", bool(emitted)
+    if not emitted:
+        return
     proved = vinv("deficits", "prove", folder)[1]
-    yield "each has a proof", len(proved["proofs"]) == mined["outcomes"].get("emitted")
+    yield "each has a proof", len(proved["proofs"]) == emitted
     for proof in proved["proofs"]:
         yield f"{Path(proof['task']).name} is valid", proof["valid"] is True
 
@@ -209,8 +214,8 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("part", choices=parts)
-    parser.add_argument("--rev", default="32883cc", help="the newest commit to mine")
-    parser.add_argument("--limit", type=int, default=33, help="how many commits")
+    parser.add_argument("--rev", default=SMALL_FIXES, help="the newest commit to mine")
+    parser.add_argument("--limit", type=int, default=6, help="how many commits")
     parser.add_argument("--work", type=Path, help="a folder to keep, which later parts reuse")
     parser.add_argument("--clis", type=Path, help="where the agents are, or are to be installed")
     options = parser.parse_args()
