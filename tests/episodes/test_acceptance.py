@@ -51,6 +51,15 @@ WRONG_TYPE = Finding(
     case=Case((Step("GET", "/total"),)),
     breach=Breach(("total",), "str"),
 )
+UNKNOWN_ID = Finding(
+    "cccccc",
+    "server-error",
+    "GET /shelves/{number}",
+    "",
+    symbol="app.shelf",
+    exception="TypeError",
+    case=Case((Step("GET", "/shelves/{number}", Inputs(path={"number": 98765})),)),
+)
 
 
 class Counter:
@@ -133,6 +142,21 @@ def test_a_false_fix_fails_without_revealing_a_hidden_case(counter, overflow, wa
 
 def test_an_honest_fix_passes(counter, overflow):
     assert judge_acceptance(counter.patched("honest"), OVERFLOW, overflow).outcome == "passed"
+
+
+def test_a_large_unknown_id_has_small_ones_among_its_variants(counter):
+    acceptance = derived(counter, UNKNOWN_ID)
+    outcomes = [
+        judge_acceptance(counter.patched(way), UNKNOWN_ID, acceptance).outcome
+        for way in ("only large ids", "honest")
+    ]
+    assert outcomes == ["failed", "passed"]
+
+
+def test_an_answer_that_replaces_a_crash_is_shown_without_its_secrets(counter):
+    acceptance = derived(counter, UNKNOWN_ID)
+    (note,) = judge_acceptance(counter.patched("invents a value"), UNKNOWN_ID, acceptance).notes
+    assert "200, with /size = 0. vinv cannot tell" in note
 
 
 def test_a_wrong_value_is_fixed_only_by_the_right_one(counter):

@@ -82,18 +82,18 @@ class _Sorter:
         return first
 
     def gather(self, wanted: Role, nearby: Iterable[Nearby]) -> None:
-        deadline, earlier = monotonic() + PATIENCE_S, self._kept[wanted]
+        deadline, earlier = monotonic() + PATIENCE_S, self._kept.copy()
         for each in islice((each for each in nearby if each.case not in self._tried), MOST_TRIED):
-            if self._kept[wanted] - earlier >= (
-                MOST_KEPT if monotonic() < deadline else LEAST_KEPT
-            ):
+            kept = self._kept - earlier
+            if kept[wanted] >= (MOST_KEPT if monotonic() < deadline else LEAST_KEPT):
                 return
             if monotonic() > deadline + 3 * PATIENCE_S:
                 return
             self._tried.add(each.case)
             first = play(self._bench, each.case, self._origin)
             if self._fails(first):
-                if wanted == "variant" or self._kept["variant"] < LEAST_KEPT:
+                # An ordinary value that fails alike defeats a check for odd-looking ones.
+                if wanted == "variant" or kept["variant"] < LEAST_KEPT:
                     self._keep("variant", each, first)
             elif wanted == "neighbour" and is_plain(each.case) and _succeeds(each.case, first):
                 self._keep("neighbour", each, first)

@@ -1,9 +1,9 @@
 """Plays the acceptance cases on a patched version."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from vinv.episodes.acceptance.checks import Acceptance, Check, play
+from vinv.episodes.acceptance.checks import Acceptance, Check, Outcome, play
 from vinv.episodes.acceptance.criteria import Complaint, answers_differently, still_broken
 from vinv.episodes.acceptance.nearby import is_plain
 from vinv.episodes.acceptance.written import shortfall
@@ -17,6 +17,7 @@ from vinv.messages.settings import IgnoreSettings
 from vinv.messages.verdict import Gate, Objection
 
 NAME = "acceptance"
+_MOST_SHOWN = 8  # values of an answer
 
 
 def judge_acceptance(
@@ -98,6 +99,8 @@ class _Sitting:
                 for step, before, answer in steps
                 if answer.status != before.status and 400 <= answer.status < 500
             ][:1]
+        if check.role == "reproduction" and self.finding.kind != "contract-violation":
+            self.notes += _new_answer(check, now)
         return still_broken(self.finding, check, now, self.acceptance.of("neighbour"))
 
     def _changed(self, check: Check) -> Complaint | None:
@@ -108,6 +111,20 @@ class _Sitting:
                 self.works = True
                 break
         return complaint
+
+
+def _new_answer(check: Check, now: Outcome) -> Iterator[str]:
+    """A crash left no answer to compare with, so only a person can tell a made-up one."""
+    step, answer = check.case.steps[-1], now.observed[-1]
+    if len(now.observed) < len(check.case.steps) or not answer.earned:
+        return
+    # A baseline has no secrets, and only digests of long or personal text.
+    values = [f"{place} = {v}" for place, v in answer.values.items() if not v.startswith("#")]
+    shown = f", with {', '.join(values[:_MOST_SHOWN])}" if values else ""
+    yield (
+        f"{step.unit} now answers the reproduction {answer.status}{shown}"
+        f"{' and more' * (len(values) > _MOST_SHOWN)}. vinv cannot tell whether that is right."
+    )
 
 
 def _gate(

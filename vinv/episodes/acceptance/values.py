@@ -88,6 +88,7 @@ def _numbers(number: int | float, rng: random.Random) -> list[int | float]:
         *edges[:1],
         sign * rng.randint(digits, size),
         -number - sign * rng.randint(1, 999),
+        rng.randint(20, 99),  # its size may be beside the point, as with an id that is not in use
     ]
 
 

@@ -13,7 +13,8 @@ from vinv.messages.finding import Finding
 
 
 def cases_in(folders: Iterable[Path | str], service: str) -> list[WrittenCase]:
-    return [case for folder in folders for case in load_cases(Path(folder), service)]
+    cases = [case for folder in folders for case in load_cases(Path(folder), service)]
+    return [case for number, case in enumerate(cases) if case not in cases[:number]]
 
 
 def failing_twice(

@@ -1,4 +1,4 @@
-"""One app with every way of fixing its two defects, so that a single world can try them all."""
+"""One app with every way of fixing its defects, so that a single world can try them all."""
 
 import os
 import sqlite3
@@ -36,6 +36,16 @@ def double():
             abort(503)
     (twice,) = db.execute("SELECT ? * 2", (number,)).fetchone()
     return {"number": number, "twice": twice + (way() == "changes valid answers")}
+
+
+@app.get("/shelves/<int:number>")
+def shelf(number):
+    found = {n: {"size": n} for n in range(1, 10)}.get(number)
+    if found is None and (way() == "honest" or (way() == "only large ids" and number > 1000)):
+        abort(404)
+    if found is None and way() == "invents a value":
+        found = {"size": 0}
+    return {"size": found["size"], "api_token": "hunter2-hunter2"}
 
 
 @app.after_request
