@@ -127,6 +127,15 @@ def test_an_attempt_that_ends_badly_changes_nothing(repo, turn, state, told):
     assert told in str(episode)
 
 
+def test_litter_that_only_this_clone_ignores_is_no_edit(repo):
+    (repo.root / ".git/info").mkdir(exist_ok=True)
+    (repo.root / ".git/info/exclude").write_text("*.tmp\n")
+    (repo.root / "data.tmp").write_text("mine")
+    episode = repo.fix(f"{FIX}; Path('data.tmp').touch(); Path('more.tmp').touch()", attempts=1)
+    assert episode.state == "verified"
+    assert [file.read_text() for file in repo.root.glob("*.tmp")] == ["mine"]
+
+
 def test_no_secret_of_the_user_is_stored(repo):
     episode = repo.fix(f"edit('broken', 'mended {SECRET}'); print('I used {SECRET}')")
     assert SECRET in repo.app

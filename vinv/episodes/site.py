@@ -15,6 +15,7 @@ from vinv.sandbox.copy import copy_file, snapshot
 from vinv.workspace.files import project_files
 
 _AS_VINV = ("-c", "user.name=vinv", "-c", "user.email=vinv@localhost")
+_EXCLUDES = ".git/info/exclude"
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Site:
     base: Path  # what a patch is judged against, ignored files included
     files: frozenset[str]  # the plain files in it that are the project's own
     disputed: Patch = ()  # an earlier patch of the episode, which the user's tree has on top
+    excludes: bytes = b""  # what the user has git ignore in this clone alone
 
     @classmethod
     def of(cls, root: Path, base: Path, applied: Patch = ()) -> Self:
@@ -32,7 +34,8 @@ class Site:
         patches.write(undoing, base)
         listed = own_files(root) | {change.path for change in undoing}
         files = frozenset(path for path in listed if _is_plain(base / path))
-        return cls(base, files, patches.inverse(undoing))
+        excludes = (root / _EXCLUDES).read_bytes() if os.path.isfile(root / _EXCLUDES) else b""
+        return cls(base, files, patches.inverse(undoing), excludes)
 
     def lend(self, copy: Path) -> None:
         """Fill the agent's folder. It gets nothing that git ignores, and no link that leads out."""
@@ -55,6 +58,9 @@ class Site:
             (*_AS_VINV, "commit", "-m", "."),
         ):
             _git(copy, *command, alone=True)
+        # Or the database that a test run leaves behind would count as an edit.
+        (copy / _EXCLUDES).parent.mkdir(parents=True, exist_ok=True)
+        (copy / _EXCLUDES).write_bytes(self.excludes)
 
     def edits_in(self, copy: Path) -> Patch:
         """How an agent's folder differs from the base. Raises `Unfit`."""
