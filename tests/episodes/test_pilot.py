@@ -56,6 +56,23 @@ def test_it_starts_the_app_asks_for_more_attempts_and_ends_green(tmp_path):
     assert stock.git("status", "--porcelain") == " M app.py\n?? vinv.toml\n"
 
 
+def test_it_says_that_it_leaves_a_finding_whose_episode_waits(tmp_path):
+    stock, agent = Stock(tmp_path / "stock").create(), EditingAgent(tmp_path / "agent", "pass")
+
+    def vinv(*arguments):
+        command = [*VINV, *arguments, "--budget=2", "--seed=1"]
+        return subprocess.run(
+            command, cwd=stock.root, env=stock.env, capture_output=True, text=True
+        )
+
+    first = json.loads(vinv("run", "--once", "--json").stdout)["findings"][0]["id"]
+    episode = json.loads(vinv("fix", first, "--pack", "--json").stdout)["episode"]
+    told = vinv("run", "--fix", "--once", "--attempts=1", "--agent-command", agent.command).stderr
+    assert told.count(f"Leaving {first}") == 1
+    assert f"`vinv fix {episode} --check`" in " ".join(told.split())
+    assert all(first not in prompt for prompt in agent.prompts)
+
+
 def read_to_the_end(terminal):
     shown = b""
     with open(terminal, "rb", buffering=0) as stream:

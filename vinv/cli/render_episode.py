@@ -76,7 +76,8 @@ def pilot_summary(status: PilotStatus) -> str:
 
 
 def _remarks(episode: Episode) -> list[str]:
-    lines = [episode.concealment]
+    was_judged = any(attempt.verdict.changed for attempt in episode.attempts)
+    lines = [episode.concealment if was_judged else ""]
     if (mutation := episode.mutation) and mutation.tried:
         caught = mutation.tried - len(mutation.survivors)
         lines.append(f"Advice: the cases caught {caught} of {count(mutation.tried, 'mutant')}.")

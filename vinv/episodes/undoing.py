@@ -60,6 +60,8 @@ async def _upheld(sitting: Sitting, file: Path) -> tuple[str, ...]:
         raise VinvError(
             f"A counterexample is made of requests, and {finding.id} is not.", "Give --reason."
         )
+    if not file.exists():
+        raise VinvError(f"There is no {file}.", f"Give --case a file in the form of {FILE_NAME}.")
     folder = sitting.scratch / "cases"
     folder.mkdir()
     (folder / FILE_NAME).write_text(read_text(file), "utf-8")

@@ -149,6 +149,8 @@ class _Pilot:
                 episode = open_episode(self._workspace, finding.id) or fix.new_episode(finding)
                 if episode.state != "stalled" and not fix.awaits_check(episode):
                     return episode
+                self._set_aside.add(finding.id)
+                self._crew.say(_left_alone(episode))
         return None
 
     async def _work_on(self, episode: Episode) -> bool:
@@ -198,6 +200,11 @@ class _Pilot:
 
     def _granted(self) -> int:
         return sum(grant.attempts for grant in read_journal(self._workspace, GRANTS, Grant))
+
+
+def _left_alone(episode: Episode) -> str:
+    command = f"vinv fix {episode.id}" + " --check" * fix.awaits_check(episode)
+    return f"Leaving {episode.finding.id}, whose episode is {episode.state}: run `{command}`."
 
 
 def _undiscovered(workspace: Workspace) -> list[Finding]:
