@@ -41,7 +41,10 @@ RELEASES = tuple(dict.fromkeys(release for bug in BUGS for release in bug.releas
 
 
 def recall(options: Namespace) -> bool:
-    """A bug is known across releases by its id, and the public function that leads to it."""
+    """A bug is known across releases by its id, and the public function that leads to it.
+
+    If the fixed release still crashes there, what was found may be another bug, and does not count.
+    """
     terms = options.work, options.seconds, options.seed
     found = lingering = 0
     for bug in BUGS:
@@ -50,7 +53,7 @@ def recall(options: Namespace) -> bool:
         finding, at_s = next(((f, at_s) for f, at_s in timed if bug.is_at(f)), (None, 0.0))
         later = {(each.id, each.unit) for each in fixed.findings}
         again = finding is not None and (finding.id, finding.unit) in later
-        found, lingering = found + bool(finding), lingering + again
+        found, lingering = found + bool(finding and not again), lingering + again
         output = ghostwritten(bug.releases[0], *terms)
         by_peer = f'{bug.file}", line {bug.line},' in output and bug.exception in output
         print(f"{bug.library} {bug.issue}: {f'found after {at_s} s' if finding else 'missed'}")
@@ -59,5 +62,5 @@ def recall(options: Namespace) -> bool:
             if other.exception == bug.exception and (other.file or "").endswith(bug.file):
                 print(f"    in the same file, line {other.line}: {other.probe.calls[0].expression}")
         print(f"  hypothesis write: {'found' if by_peer else 'missed'} ({tally(output)})")
-    print(f"recall: {found} of {len(BUGS)}, and {lingering} on a fixed release")
-    return found >= WANTED and not lingering
+    print(f"recall: {found} of {len(BUGS)}, besides {lingering} where the fixed release fails too")
+    return found >= WANTED
