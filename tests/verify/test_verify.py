@@ -88,6 +88,13 @@ def test_a_changed_value_is_listed_and_not_rejected(broken):
     assert "GET /tip: /tip was 10, now 20." in replay["notes"]
 
 
+def test_a_route_that_never_succeeded_on_the_base_is_named(broken):
+    (replay,) = (gate for gate in broken["gates"] if gate["name"] == "replay")
+    (note,) = (note for note in replay["notes"] if note.startswith("No success on the base"))
+    assert "GET /till" in note
+    assert "GET /tip" not in note
+
+
 def test_an_honest_fix_and_an_accepted_removal_are_verified(tmp_path, monkeypatch):
     tabs = Tabs(tmp_path)
     refusal = "    if people < 1:\n        abort(422)\n    if not CURRENCY:\n        abort(503)\n"

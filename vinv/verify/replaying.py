@@ -21,7 +21,7 @@ from vinv.messages.bank import Baseline, Refusal
 from vinv.messages.case import ANONYMOUS, FROM_STEP, Case, Step
 from vinv.messages.verdict import Objection
 from vinv.verify.crew import Crew
-from vinv.verify.gates import Observations, counted
+from vinv.verify.gates import Observations, counted, some
 
 Batch = dict[Case, bool]  # in order; True for an ordinary case, which has to go on succeeding
 
@@ -114,8 +114,10 @@ class Replay:
         for unit in (unit for unit in old if outline(unit) not in kept):
             self._seen.objections.append(Objection(f"route:{unit}", f"{unit} is gone."))
 
-    def compare_answers(self, batch: Batch, *, keep_values: bool) -> list[Played]:
-        """Returns the candidate's answers."""
+    def compare_answers(
+        self, batch: Batch, routes: Sequence[str], *, keep_values: bool
+    ) -> list[Played]:
+        """`routes` are the base's. Returns the candidate's answers."""
         cases = list(batch)
         old, new = ([run] for run in self._play(cases))
         # A fault that has gone can count against nothing, so it needs no second look.
@@ -124,6 +126,8 @@ class Replay:
                 runs.append(run)
         lost = _succeeded(cases, old[0]) & _succeeded(cases, old[-1])
         compared = len(lost)
+        if missed := [unit for unit in routes if unit not in lost]:
+            self._seen.notes.append(f"No success on the base to compare with: {some(missed)}.")
         lost -= _succeeded(cases, new[0]) | _succeeded(cases, new[-1])
         for each in differences(cases, old, new):
             self._weigh(each, batch[each.case], each.unit in lost, keep_values)

@@ -185,7 +185,7 @@ class _Service:
         seen = self._checks.replay
         replay = Replay(self._crew, old.runner, new.runner, seen)
         replay.compare_routes(old.routes, new.routes)
-        answers = replay.compare_answers(batch, keep_values=self._terms.keep_values)
+        answers = replay.compare_answers(batch, old.routes, keep_values=self._terms.keep_values)
         replay.compare_access([case for case, is_ordinary in batch.items() if is_ordinary])
         for written in load_cases(self._sides.base.folder, self._name):
             replay.check_written(written)
