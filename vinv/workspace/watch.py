@@ -1,7 +1,6 @@
 """Noticing that the user has saved something that could change how a service behaves."""
 
 import hashlib
-import threading
 from collections.abc import Callable, Collection
 from contextlib import aclosing, suppress
 from functools import partial
@@ -74,7 +73,7 @@ async def until_changed(
         finally:
             stop.set()
 
-    stop = threading.Event()
+    stop = anyio.Event()
     # Folder by folder: a recursive watch would spend the system's limit on node_modules.
     events = awatch(
         *folders,
