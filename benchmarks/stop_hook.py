@@ -47,7 +47,7 @@ def edits(name: str, file: Path) -> tuple[Call, ...]:
 
 
 def times_blocked(trial: Trial) -> int:
-    """How often the evidence stands in the conversation that the model last saw."""
+    """How often new evidence reached the model. An agent may quote one block several times."""
     with trial.agent("Done.") as (_, model, repo):
         (repo / "app.py").write_text(APP)
         (repo / "requirements.txt").write_text("flask\n")
@@ -60,6 +60,7 @@ def times_blocked(trial: Trial) -> int:
         done = subprocess.run(
             COMMANDS[trial.name],
             cwd=repo,
+            env=os.environ | {"GEMINI_CLI_TRUST_WORKSPACE": "true"},  # else it loads no hook
             input="Change the menu.",
             text=True,
             capture_output=True,
@@ -67,7 +68,7 @@ def times_blocked(trial: Trial) -> int:
         )
         if done.returncode or (repo / "app.py").read_text() != BROKEN:
             raise SystemExit(f"{trial.name} did not make the edit and finish:\n{done.stderr}")
-        return max(request.count(EVIDENCE) for request in model.requests)
+        return len({request.count(EVIDENCE) for request in model.requests} - {0})
 
 
 def main() -> None:

@@ -1,14 +1,14 @@
-"""The bandit beside round-robin: one seed for each held-out library, and the same CPU for both."""
+"""The bandit beside round-robin: one seed for each of 20 libraries, and the same CPU for both."""
 
 from argparse import Namespace
 
-from benchmarks.campaign.libraries import HELD_OUT, campaign
+from benchmarks.campaign.libraries import COMPARED, campaign
 from vinv.stats.bootstrap import bootstrap
 
 
 def dispatch(options: Namespace) -> bool:
     pairs = []
-    for seed, release in enumerate(HELD_OUT, options.seed):
+    for seed, release in enumerate(COMPARED, options.seed):
         terms = release, options.work, options.short_seconds, seed
         runs = [campaign(*terms, policy) for policy in ("bandit", "round-robin")]
         pairs.append([len(run.findings) for run in runs])

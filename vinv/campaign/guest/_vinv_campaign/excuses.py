@@ -31,6 +31,8 @@ def is_accident(error: BaseException, *documentation: str) -> bool:
         return True
     if isinstance(error, RuntimeError) and _RAN_DRY in str(error):
         return False if error.__cause__ is None else not calling.by_statement(error.__cause__)
+    if type(error) is LookupError:  # how Python refuses the name of a codec
+        return False
     typical = type(error).__module__ == "builtins" and isinstance(error, _ACCIDENTS)
     if not (typical or _is_out_of_domain(error)) or calling.by_statement(error):
         return False

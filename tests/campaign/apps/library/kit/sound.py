@@ -88,3 +88,7 @@ class Stack:
 
     def pop(self) -> int:
         return self.items.pop()
+
+
+def encoded(text: str, encoding: str = "ascii") -> bytes:
+    return text.encode(encoding)
