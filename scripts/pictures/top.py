@@ -54,9 +54,20 @@ def select(top: Terminal, text: str) -> None:
     top.wait_for(f"{rows[above][0]} · ")
 
 
+def committed_copy(shop: Path, copy: Path) -> Path:
+    """A fix needs a git repository, and the demo's shop is not one."""
+    shutil.copytree(shop, copy, ignore=shutil.ignore_patterns(".git", ".venv"))
+    if (environment := shop / ".venv").exists():
+        (copy / ".venv").symlink_to(environment.resolve())
+    git = ["git", "-c", "user.name=vinv", "-c", "user.email=vinv@example.com"]
+    for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "Open the shop"]):
+        subprocess.run([*git, *step], cwd=copy, check=True)
+    return copy
+
+
 def main(shop: Path, folder: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        copy = shutil.copytree(shop, Path(scratch, "shop"), symlinks=True)
+        copy = committed_copy(shop, Path(scratch, "shop"))
         viewer = [*VINV, "top", "--agent-command", shlex.join([sys.executable, "-c", AGENT])]
         with (
             terminal([*VINV, "run", "--seed", "1"], copy),
@@ -72,9 +83,7 @@ def main(shop: Path, folder: Path) -> None:
             select(top, "shop/orders.py:51")
             top.wait_for(lambda screen: "fixing" not in screen and "changed." not in screen)
             subprocess.run(["touch", copy / "shop/orders.py"], check=True)
-            top.wait_for(
-                lambda screen: re.search(r"exercising.*[1-9],\d{3} .*so far", screen, re.S)
-            )
+            top.wait_for(lambda screen: re.search(r",\d{3} requests.*so far", screen, re.S))
             picture = draw(top.screen(styled=True), SIZE[0])
         fewer = picture.quantize(COLOURS, Image.Quantize.MAXCOVERAGE, 3, dither=Image.Dither.NONE)
         fewer.save(folder / "top.png", optimize=True)
