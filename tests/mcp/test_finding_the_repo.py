@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 
 import pytest
@@ -49,3 +50,14 @@ async def test_the_registered_command_works_with_a_bare_environment(tmp_path, ho
     entry = json.loads((repo / ".mcp.json").read_text())["mcpServers"]["vinv"]
     (home / "mcp.py").write_text("raise SystemExit('not the SDK')\n")
     assert await repo_of(client_for(home, (entry["command"], *entry["args"]), env)) == str(repo)
+
+
+def test_a_client_that_dies_ends_it_quietly(home):
+    reader, writer = os.pipe()
+    os.close(reader)
+    hello = b'{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {}}\n'
+    with open(writer, "wb") as unread:
+        ended = subprocess.run(
+            [*VINV, "mcp"], cwd=home, input=hello, stdout=unread, stderr=subprocess.PIPE
+        )
+    assert (ended.returncode, ended.stderr) == (0, b"")

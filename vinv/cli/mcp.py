@@ -11,4 +11,8 @@ def mcp(repo: Repo = None) -> None:
 
     # The SDK's read of stdin cannot be cancelled. Ending at once is safe: workers end with us.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    build_server(workspace_of(repo) if repo else project_at(Path.cwd())).run()
+    server = build_server(workspace_of(repo) if repo else project_at(Path.cwd()))
+    try:
+        server.run()
+    except* BrokenPipeError:
+        pass  # The client has gone, which is how a session ends.
