@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from vinv.analysis.application import is_accessory, is_application
-from vinv.analysis.capture import Capture, Function
+from vinv.analysis.capture import Capture, Function, line_id
 from vinv.index.codebase import Codebase, is_function
 from vinv.messages.code_map import CodeMap, MappedCall, MappedFile, MappedFunction
 from vinv.messages.index import CodeSymbol
@@ -62,7 +62,7 @@ class _Seen:
         self.changed |= changed
         self.current |= capture.files.keys() - changed
         for function in capture.functions:
-            if function.file in changed or not capture.ran(function):
+            if function.file in changed or not _ran(capture, function):
                 continue
             self.ran.add(key := _traced_key(function))
             for edge in capture.edges_into.get(function, ()):
@@ -71,6 +71,12 @@ class _Seen:
                 self._ns[key] += edge.total_ns
                 if (caller := capture.function_of.get(edge.caller)) and caller.file not in changed:
                     self.between[_traced_key(caller), key] += edge.calls
+
+
+def _ran(capture: Capture, function: Function) -> bool:
+    """As coverage counts it: a `main` that never returns leaves its lines, but no call."""
+    lines = (line_id(file, line) for file, symbol in function.definitions for line in symbol.lines)
+    return capture.ran(function) or not capture.lines_run.isdisjoint(lines)
 
 
 def _calls(code: Codebase, seen: _Seen, numbers: dict[_Key, int]) -> tuple[MappedCall, ...]:
