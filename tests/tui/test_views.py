@@ -141,10 +141,21 @@ async def test_hundreds_of_endpoints_are_grouped_by_outcome(root):
     async with piloted(root, look_every_s=NEVER) as top:
         await top.show(replace(whole, report=report))
         await top.press("2", "enter")
-        await top.until("? Never succeeded: no time (300)")
+        await top.until("○ Not tried: no time (300)")
         assert top.screen().index("With a defect (1)") < top.screen().index("no time")
         await top.press("end")
         await top.until("and 200 more; see `vinv report`")
+
+
+async def test_a_long_endpoint_folds_clear_of_its_figures(root):
+    whole = snapshot("api")
+    report = replace(whole.report, units=(UnitReport("GET /" + "x" * 90, 7, True, "api"),))
+    async with piloted(root, look_every_s=NEVER) as top:
+        await top.show(replace(whole, report=report))
+        await top.press("2", "enter")
+        await top.until("Succeeded (1)")
+        first, second = (each for each in top.screen().split("\n") if "xxx" in each)
+        assert first.index("GET") == second.index("x")
 
 
 async def test_a_damaged_ledger_is_named(root):

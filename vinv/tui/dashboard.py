@@ -117,7 +117,8 @@ class Dashboard(Screen[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("open", "close"):
             is_open = self.has_class("opened")
-            return is_open if action == "close" else not is_open
+            can_open = not is_open and self.panels[self.current].selected is not None
+            return is_open if action == "close" else can_open
         return action != "act" or parameters[0] in self._subjects()
 
     def action_act(self, name: str) -> None:
@@ -135,9 +136,8 @@ class Dashboard(Screen[None]):
         self.action_go(names[(names.index(self.current) + step) % len(names)])
 
     def action_open(self) -> None:
-        if self.panels[self.current].selected is not None:
-            self.add_class("opened")
-            self.set_focus(self._detail.pages)
+        self.add_class("opened")
+        self.set_focus(self._detail.pages)
 
     def action_close(self) -> None:
         self.remove_class("opened")
@@ -188,7 +188,7 @@ class Dashboard(Screen[None]):
         elif episode := episodes.find(snapshot, key):
             lead = episodes.lead(snapshot, episode)
             show(line(key, "bold"), episode, partial(episodes.detail, episode), lead)
-        if self._offered != (offered := set(self._subjects())):
+        if self._offered != (offered := {*self._subjects(), *(["open"] if key else [])}):
             self._offered = offered
             self.refresh_bindings()
 

@@ -41,8 +41,15 @@ def detail(finding: Finding) -> RenderableType:
     known = facts(finding, len(finding.frames))
     parts += [BLANK, labelled((label, plain("\n".join(lines))) for label, lines in known)]
     if finding.reproduce:
-        parts += [heading("To repeat it by hand"), plain(finding.reproduce, FAINT)]
+        parts += [heading("To repeat it by hand"), plain(_by_hand(finding), FAINT)]
     return Group(*parts)
+
+
+def _by_hand(finding: Finding) -> str:
+    """A script that is wrapped inside a border can be neither read nor selected."""
+    if finding.case and len(finding.reproduce.splitlines()) > 1:
+        return f"c copies the steps as shell lines.\n`vinv findings {finding.id}` prints them."
+    return finding.reproduce
 
 
 def _row(finding: Finding, is_new: bool) -> Row:
@@ -51,7 +58,7 @@ def _row(finding: Finding, is_new: bool) -> Row:
     if is_new and is_open:
         state.append(" new", f"bold {BUSY}")
     style = "" if is_open else FAINT
-    where = f"{finding.file}:{finding.line}" if finding.file else ""
+    where = f"{finding.file}:{finding.line}" if finding.file else "no line of yours"
     texts = (finding.exception or finding.kind, where, finding.unit)
     cells = (line(finding.id, style or "bold"), state, *(line(text, style) for text in texts))
     return Row(finding.id, cells)

@@ -19,6 +19,7 @@ from vinv.tui.text import (
     DOUBT,
     FAINT,
     GOOD,
+    Hanging,
     labelled,
     line,
     plain,
@@ -29,7 +30,7 @@ from vinv.tui.text import (
 COLUMNS = (
     Column("service"),
     Column("state"),
-    Column("endpoints reached"),
+    Column("endpoints succeeded"),
     Column("req/s", True),
     Column(""),
 )
@@ -60,7 +61,7 @@ def detail(snapshot: Snapshot, name: str) -> RenderableType:
         later = Text("Its endpoints are listed once the first pass has ended.", FAINT)
         return Group(coverage_line(snapshot), later)
     units = [unit for unit in snapshot.report.units if unit.service == name]
-    return Group(labelled(_facts(snapshot, service)), Text("\n").join(_units(snapshot, units)))
+    return Group(labelled(_facts(snapshot, service)), *_units(snapshot, units))
 
 
 def _live(snapshot: Snapshot) -> dict[str, Progress]:
@@ -107,7 +108,7 @@ def _facts(snapshot: Snapshot, service: ServiceReport) -> Iterator[tuple[str, Te
         yield "limit", plain(limit)
 
 
-def _units(snapshot: Snapshot, units: list[UnitReport]) -> Iterator[Text]:
+def _units(snapshot: Snapshot, units: list[UnitReport]) -> Iterator[RenderableType]:
     """By outcome, the broken first. As lines: a table of hundreds takes seconds to lay out."""
     broken = {f.unit for f in snapshot.report.findings if f.state == "open" and f.is_defect}
     groups = defaultdict(list)
@@ -116,14 +117,16 @@ def _units(snapshot: Snapshot, units: list[UnitReport]) -> Iterator[Text]:
             groups[0, "✗ With a defect", BAD].append(unit)
         elif unit.succeeded:
             groups[2, "✓ Succeeded", GOOD].append(unit)
-        else:
+        elif unit.calls:
             groups[1, f"? Never succeeded: {unit.reason}", DOUBT].append(unit)
+        else:
+            groups[3, f"○ Not tried: {unit.reason}", DOUBT].append(unit)
     if units:
         yield Text(f"\n{'calls':>5} {'median':>9}  endpoint", FAINT)
     for (_, title, style), members in sorted(groups.items(), key=lambda g: (g[0][0], len(g[1]))):
         yield line(f"{title} ({len(members):,})", style)
         for unit in members[:UNITS_SHOWN]:
             median = "" if unit.median_ms is None else f"{unit.median_ms:.1f} ms"
-            yield Text.assemble((f"{unit.calls:>5} {median:>9}  ", FAINT), line(unit.id))
+            yield Hanging(Text(f"{unit.calls:>5} {median:>9}  ", FAINT), line(unit.id))
         if (more := len(members) - UNITS_SHOWN) > 0:
             yield Text(f"{'':17}and {more:,} more; see `vinv report`", FAINT)

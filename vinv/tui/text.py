@@ -1,8 +1,9 @@
 """Pieces of text. Whatever came from an app passes through `plain` or `line`."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
-from rich.console import RenderableType
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.table import Table
 from rich.text import Text
 
@@ -39,6 +40,20 @@ def labelled(rows: Iterable[tuple[Text | str, RenderableType]], gap: int = 2) ->
     for label, value in rows:
         table.add_row(line(label, FAINT) if isinstance(label, str) else label, value)
     return table
+
+
+@dataclass(frozen=True)
+class Hanging:
+    """A text that folds clear of its label, for less than a table's row costs."""
+
+    label: Text
+    text: Text
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        indent = self.label.cell_len
+        room = max(1, options.max_width - indent)
+        for number, part in enumerate(self.text.divide(range(room, len(self.text), room))):
+            yield Text.assemble(" " * indent if number else self.label, part)
 
 
 def share(done: int, total: int, cells: int = 8) -> Text:
