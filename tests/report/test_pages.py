@@ -8,12 +8,14 @@ from pathlib import Path
 
 import pytest
 from junitparser import JUnitXml
+from msgspec.structs import replace
 from selenium.webdriver import Keys
 
 from tests.cli.project import VINV, Project
 from tests.report import samples
 from tests.report.browser import Browser
 from tests.report.formats import valid_sarif
+from vinv.messages.report import UnitReport
 from vinv.report.page import html, page_data
 
 MARKUP = "</script><img src=x onerror=alert(1)>\x1b[31m"
@@ -126,10 +128,20 @@ def test_every_kind_of_result_shows_markup_as_text(browser, tmp_path):
     assert "95% confidence interval: 31% to 38%" in pages["#findings/episode/e1"]
     assert "4 cases did not change" in pages["#findings/regress"]
     assert "could not remove" in pages["#findings/cleanup"]
+    assert "When on" in pages["#learning"] and "Next fix" not in pages["#learning"]
     assert "blocksan effective sample size of" in pages["#learning"]
     browser.go("#findings/episode/e1")
     assert browser.texts(".patch .bad") == ["-old"]
     assert browser.texts("td .badge")[-2:] == ["passed", "failed"]
+
+
+def test_the_overview_tells_the_untried_from_the_refused(browser, tmp_path):
+    dossier = samples.dossier("plain")
+    first, *_ = dossier.journey.stops
+    units = (UnitReport("GET /a", 1, reason="401"), UnitReport("GET /b", 0, reason="no time"))
+    journey = replace(dossier.journey, stops=tuple(replace(first, unit=unit) for unit in units))
+    browser.open(saved(tmp_path, replace(dossier, journey=journey)))
+    assert browser.texts("summary")[:2] == ["1 endpoint never succeeded", "1 endpoint not tried"]
 
 
 def test_a_finding_marks_its_line_and_has_a_link(browser, written, guestbook):

@@ -37,7 +37,7 @@ const byId = (id) => document.getElementById(id);
 const link = (...parts) => "#" + parts.map(encodeURIComponent).join("/");
 const digits = (number) => number.toLocaleString("en");
 const count = (number, noun) => `${digits(number)} ${noun}${number === 1 ? "" : "s"}`;
-const percent = (part, whole) => `${whole ? Math.floor((100 * part) / whole) : 0}%`;
+const percent = (part, whole) => `${whole ? Math.floor((100 * part) / whole + 1e-9) : 0}%`; // 100 * x / x can fall short of 100
 const share = (part, whole) => `${whole ? (100 * part) / whole : 0}%`;
 const moment = (time) => new Date(time).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
 const sum = (items, measure) => items.reduce((total, item) => total + measure(item), 0);

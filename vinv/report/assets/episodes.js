@@ -24,7 +24,7 @@ function episodePage(episode) {
       ["Began", moment(episode.started * 1000)],
       ["Attempts", `${episode.attempts.length} of ${episode.allowed}`],
       ["Hidden cases", episode.concealment],
-      ["Mutants", mutation && [`${mutation.tried - mutation.survivors.length} of ${mutation.tried} caught`, mutation.survivors.map((each) => h("pre.dim", each))]])),
+      ["Mutants", mutation && [`${mutation.tried - mutation.survivors.length} of ${mutation.tried} caught`, mutation.survivors.map((each) => h("pre.dim", `not caught: ${each}`))]])),
     stall && note(`Stalled: ${stall.reason}\n${stall.evidence}`),
     episode.disputes.map((dispute) => note(`Disputed: ${dispute.reason}`)),
     gainsCard(finding.id),
@@ -35,7 +35,7 @@ function episodePage(episode) {
 function attemptCard({ number, verdict, diff, said, seconds }, isApplied) {
   const unexecuted = verdict.unexecuted.slice(0, 20).map(place).join(", ");
   const applied = isApplied && badge("applied", "info", "This patch was applied to the working tree.");
-  return card(`Attempt ${number}`, [marker("episode", verdict.verdict), applied, hint(duration(seconds * 1000)), diff && copyButton(diff)],
+  return card(`Attempt ${number}`, [marker("episode", verdict.verdict), applied, hint(seconds ? `The agent took ${duration(seconds * 1000)}` : ""), diff && copyButton(diff, "Copy the patch")],
     verdict.gates.length > 0 && table("", ["Gate.tight", "Outcome.tight", "Detail"], verdict.gates.map(gateRow)),
     unexecuted && h("p.pad.small", "Changed lines that never ran: ", h("code", unexecuted)),
     diff && patch(diff),

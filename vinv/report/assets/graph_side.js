@@ -41,11 +41,15 @@ function highlights(scope) {
   const sections = data.dead.sections.filter((section) => inScope.has(section.functions[0]));
   const ofKind = (kind) => sections.filter((section) => section.reachability === kind);
   const sectionItem = (section) => functionItem(section.functions[0], `${count(section.symbols.length, "symbol")}, ${count(section.lines, "line")}`);
+  const faults = ({ findings }) => {
+    const [first, ...others] = findings.filter((finding) => !isAdvice(finding));
+    return `${first.exception || first.kind}${others.length ? ` and ${others.length} more` : ""}`;
+  };
   const notes = [...data.code_map.notes, ...data.dead.notes];
   const slowest = heaviestFirst(scope.functions.filter((node) => node.calls), (node) => node.ms).slice(0, 5);
   return [
     notes.length > 0 && h(".pad.stack.small", notes.map((text) => note(text))),
-    group("Open defects", scope.functions.filter((node) => node.failing), (node) => functionItem(node, node.findings[0].exception)),
+    group("With open defects", scope.functions.filter((node) => node.failing), (node) => functionItem(node, faults(node))),
     group("Dead sections", ofKind("no-references"), sectionItem),
     group("Referred to, but never ran", ofKind("reached-from-live-code"), sectionItem),
     group("Most time, waits included", slowest, (node) => functionItem(node, duration(node.ms))),

@@ -22,13 +22,13 @@ function learningView() {
   return sheet(
     h("", h("h1", "Learning"), h("p.dim", "Learned in this repo and kept on this machine. What counts as a defect or a fix is never learned.")),
     learning.notes.map((text) => note(text)),
-    packsCard(learning.packs),
+    packsCard(learning.packs, learning.enabled),
     retrievalCard(learning.retrieval),
     h(".pair", learning.retrieval.candidates.map(candidateCard)),
   );
 }
 
-function packsCard({ summary, left_out, arms, effects }) {
+function packsCard({ summary, left_out, arms, effects }, isOn) {
   const row = (arm) => [
     h("code", arm.name), `${(100 * arm.propensity).toFixed(1)}%`, digits(arm.decisions), digits(arm.outcomes),
     arm.reward ? spanned(arm.reward, (value) => value.toFixed(2)) : "–",
@@ -38,7 +38,7 @@ function packsCard({ summary, left_out, arms, effects }) {
     intervalBar(change, signed, EFFECT_VERDICTS[verdict][0]));
   return card("Evidence packs", hint("What an agent is handed with a finding"),
     h(".pad.stack", h("p", summary), leftOut(left_out), h(".pair", effects.map(effect))),
-    table("", ["Pack", "Next fix.number", "Episodes.number", "Outcomes.number", "Reward (95% interval).number"], arms.map(row)));
+    table("", ["Pack", isOn ? "Next fix.number" : "When on.number", "Episodes.number", "Outcomes.number", "Reward (95% interval).number"], arms.map(row)));
 }
 
 function retrievalCard({ summary, left_out, history }) {

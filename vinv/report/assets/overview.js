@@ -76,7 +76,10 @@ function uncheckedCard({ services, identities, unchecked, leftovers, campaign })
     ...data.unprofiled.map((gap) => `In the latest profile: ${gap}`),
     ...identities.filter((each) => !each.logged_in).map((each) => `No login as ${each.name}: ${each.detail}`),
   ];
-  const stuck = data.journey.stops.filter((stop) => !stop.unit.succeeded);
+  const short = data.journey.stops.filter((stop) => !stop.unit.succeeded);
+  const [stuck, untried] = [short.filter((stop) => stop.unit.calls), short.filter((stop) => !stop.unit.calls)];
+  const endpoints = (stops, fate) => byReason(`${count(stops.length, "endpoint")} ${fate}`, stops, (stop) => stop.unit.reason,
+    (stop) => h("a", { href: stopLink(stop) }, unitName(stop.unit.id)));
   const uncalled = campaign?.functions.filter((each) => !each.succeeded) ?? [];
   const limits = services.flatMap((service) => service.limits.map((limit) => `${service.name}: ${limit}`));
   const line = (sign, tone, tip, content) => h(".pad.row", mark(sign, tone, tip), h(".grow", content));
@@ -84,9 +87,8 @@ function uncheckedCard({ services, identities, unchecked, leftovers, campaign })
     leftovers.length > 0 && line("!", "bad", "Remove these by hand.",
       h("a", { href: link("findings", "cleanup") }, `${count(leftovers.length, "write")} could not be undone`)),
     gaps.map((gap) => line("?", "warn", "Work that was skipped. It never counts as a pass.", h("p.lines", withCode(gap)))),
-    stuck.length > 0 && line("?", "warn", "What lies past the refusal was not exercised.",
-      byReason(`${count(stuck.length, "endpoint")} never succeeded`, stuck, (stop) => stop.unit.reason,
-        (stop) => h("a", { href: stopLink(stop) }, unitName(stop.unit.id)))),
+    stuck.length > 0 && line("?", "warn", "What lies past the refusal was not exercised.", endpoints(stuck, "never succeeded")),
+    untried.length > 0 && line("○", "plain", "vinv did not explore them.", endpoints(untried, "not tried")),
     uncalled.length > 0 && line("?", "warn", "No input that vinv made got them to return.",
       byReason(`${count(uncalled.length, "function")} never returned`, uncalled, (each) => each.reason, (each) => h("code", each.id))),
     limits.map((limit) => line("i", "plain", "A limit of this run. It does not change the exit code.", withCode(limit))),

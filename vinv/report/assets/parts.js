@@ -58,13 +58,13 @@ function symbolLink(file, symbol, text = symbol) {
   return target ? h("a", { href: target.href }, h("code", text)) : h("code", text);
 }
 
-function copyButton(text) {
+function copyButton(text, label = "Copy") {
   const copy = async ({ target }) => {
     const copied = await navigator.clipboard?.writeText(visible(text)).then(() => true, () => false);
     target.textContent = copied ? "Copied" : "Select it to copy";
-    setTimeout(() => (target.textContent = "Copy"), 1500);
+    setTimeout(() => (target.textContent = label), 1500);
   };
-  return h("button", { onclick: copy }, "Copy");
+  return h("button", { onclick: copy }, label);
 }
 
 function shell(text) {
