@@ -18,15 +18,18 @@ import msgspec
 from anyio.abc import UNIXSocketStream
 
 with atheris.instrument_imports(include=["vinv"]):
+    from vinv.analysis.digest import digest
     from vinv.analysis.ingest import new_capture, open_ingester
     from vinv.exercise.wire.channel import FeedbackChannel
     from vinv.exercise.wire.response import ResponseReader
+    from vinv.ledger.traces import Cursor
     from vinv.messages.errors import VinvError
     from vinv.messages.feedback import Feedback
     from vinv.messages.tracing import TraceOptions
     from vinv.operations import runtime
     from vinv.supervision.link import Link, Pulse, Question, Reply, pack
     from vinv.supervision.router import Router
+    from vinv.tracer import spool
     from vinv.tracer.launch import traced_environment
     from vinv.tracer.probe._vinv_probe import layout
     from vinv.workspace.layout import Workspace
@@ -51,7 +54,7 @@ share(1, 0)
 
 
 class Spool:
-    """From a segment's bytes, through the store, to the answers."""
+    """From a segment's bytes to the rows that would be stored."""
 
     def __init__(self, work: Path) -> None:
         self._workspace = Workspace(work)
@@ -63,6 +66,15 @@ class Spool:
         subprocess.run([sys.executable, "app.py"], cwd=root, env=env, capture_output=True)
         data = next(root.glob(f"*{layout.SUFFIX}")).read_bytes()
         return [data[: layout.HEADER.unpack_from(data)[layout.COMMITTED]]]
+
+    def __call__(self, data: bytes) -> None:
+        (self._workspace.root / f"1-a.0{layout.SUFFIX}").write_bytes(data)
+        with suppress(VinvError):
+            digest("1-a", "app", spool.read(self._workspace.root, "1-a"), Cursor())
+
+
+class Store(Spool):
+    """On through the store to the answers, which is a hundred times slower."""
 
     def __call__(self, data: bytes) -> None:
         capture, folder = new_capture(self._workspace, "trace", "app")
@@ -141,7 +153,13 @@ class Responses:
         reader.reply("answered")
 
 
-TARGETS = {"spool": Spool, "frames": Frames, "probe": ProbeFrames, "responses": Responses}
+TARGETS = {
+    "spool": Spool,
+    "store": Store,
+    "frames": Frames,
+    "probe": ProbeFrames,
+    "responses": Responses,
+}
 
 
 def main() -> None:

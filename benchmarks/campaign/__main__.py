@@ -16,7 +16,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}")
     parser.add_argument("--seconds", type=int, default=60, help="of CPU, for a known bug's release")
-    parser.add_argument("--short-seconds", type=int, default=8, help="for any other library")
+    parser.add_argument("--short-seconds", type=int, default=20, help="for any other library")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--work", type=Path, help="keep libraries and runs here, and reuse them")
     options = parser.parse_args()

@@ -30,7 +30,7 @@ WSGIRequestHandler.log_message = lambda *arguments: None
 make_server("127.0.0.1", int(sys.argv[1]), app).serve_forever()
 """
 WORK = 50_000
-_CALIBRATING_PAIRS = 300
+_CALIBRATING_WORLDS, _CALIBRATING_PAIRS = 7, 50
 
 
 class _Bench:
@@ -39,10 +39,13 @@ class _Bench:
         self._workspace = Workspace(folder)
 
     def compare(self, work, seed):
-        """In two new worlds, so that no luck is shared between comparisons."""
         return self._trial(seed).gain(self._version(WORK), self._version(work), "time", 1)
 
     def cpu_gain(self, work):
+        """The median of several pairs of processes, since one in five is slow for life."""
+        return median(self._cpu_gain_once(work) for _ in range(_CALIBRATING_WORLDS))
+
+    def _cpu_gain_once(self, work):
         """By the server's own CPU clock, which a busy machine does not advance."""
         trial = self._trial(0)
         with (

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from vinv.stats.paired import compare
 
-ROUNDS = (20, 20, 60)
+ROUNDS = (20,) * 8
 
 
 class Meter:
@@ -43,9 +43,9 @@ def test_overwhelming_noise_is_named():
     assert ruling(Meter(1, 3, 1), Meter(0.9, 3, 2)) == "too-noisy"
 
 
-def test_one_lucky_process_proves_nothing():
-    assert ruling(Meter(1), Meter(1, luck=(1, 1, 0.3))) != "proven"
-    assert ruling(Meter(1), Meter(1, luck=(0.3,))) != "proven"
+@pytest.mark.parametrize("luck", [(0.3,), (1, 1, 0.3), (0.75, 0.75), (0.75, 0.75, 1, 0.75)])
+def test_a_few_lucky_processes_prove_nothing(luck):
+    assert ruling(Meter(1), Meter(1, luck=luck)) != "proven"
 
 
 def test_nothing_is_gained_on_what_cost_nothing():

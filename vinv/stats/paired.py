@@ -13,7 +13,8 @@ from vinv.stats.bootstrap import bootstrap
 
 LEAST_GAIN = 0.10
 _TRIM = 0.2  # from each end
-_LEAST_ROUNDS = 2
+_LEAST_ROUNDS = 4
+_ROUNDS_BY_LUCK = 0.01
 # Looking after each round gives chance several tries, so a close call must clear a wider interval.
 _LAST_CONFIDENCE = 0.995
 
@@ -22,7 +23,7 @@ Ruling = Literal["proven", "no-faster", "too-noisy"]
 
 class Meter(Protocol):
     def restart(self) -> None:
-        """Get a new, warm process: each has luck of its own, in memory layout and scheduling."""
+        """Get a new, warm process, and not a fork: each has luck of its own in memory layout."""
 
     def read(self) -> float:
         """What one more piece of work costs."""
@@ -72,8 +73,9 @@ def _ruling(gain: Interval, by_round: list[float], wider: Callable[[], Interval]
 
 
 def _is_repeated(by_round: list[float]) -> bool:
-    """One lucky process must not carry the whole."""
-    return sum(each >= LEAST_GAIN / 2 for each in by_round) > len(by_round) / 2
+    """Where a process lands in memory can cost it a fifth for life, which no more pairs undo."""
+    error = stats.sem(by_round) * stats.t.isf(_ROUNDS_BY_LUCK, len(by_round) - 1)
+    return bool(np.mean(by_round) > error)
 
 
 def _wider(before: list[float], after: list[float], seed: int) -> Interval:

@@ -1,21 +1,42 @@
 """What one request costs on one side of a comparison."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 
 from vinv.messages.advice import Measure
 from vinv.messages.profile import Recipe
+from vinv.stats.paired import Meter
 from vinv.waste.driver import Driver
 from vinv.waste.gauge import BY_LINE, TOTALS, Gauge
 
 # Pairs in each round. Bursts take longer and vary less than single requests; memory hardly varies.
 ROUNDS: dict[Measure, tuple[int, ...]] = {
-    "time": (20, 20, 60, 120, 180, 200),
-    "time-under-load": (6, 6, 12, 24, 48),
-    "retained-memory": (6, 6, 12),
-    "peak-memory": (8, 8, 16),
+    "time": (20,) * 4 + (40,) * 8,
+    "time-under-load": (4,) * 4 + (8,) * 8,
+    "retained-memory": (3,) * 8,
+    "peak-memory": (4,) * 8,
 }
 _WARMING = 5
 _BLOCK = 8  # requests between two readings of retained memory
+
+
+class Renewed:
+    """Opens its meter anew for each round. A reset would fork, and so keep the same luck."""
+
+    def __init__(self, opening: Callable[[], AbstractContextManager[Meter]]) -> None:
+        self._opening, self._open = opening, ExitStack()
+
+    def restart(self) -> None:
+        self.close()
+        self._meter = self._open.enter_context(self._opening())
+        self._meter.restart()
+
+    def read(self) -> float:
+        return self._meter.read()
+
+    def close(self) -> None:
+        self._open.close()
 
 
 @dataclass

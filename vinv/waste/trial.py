@@ -18,7 +18,7 @@ from vinv.waste import script
 from vinv.waste.answers import Difference, Expectation
 from vinv.waste.driver import Driver, Pulse
 from vinv.waste.gauge import Gauge
-from vinv.waste.meters import ROUNDS, Allocation, Latency
+from vinv.waste.meters import ROUNDS, Allocation, Latency, Renewed
 from vinv.workspace.layout import Workspace
 
 MEASURING_S = 120.0  # no round begins after this
@@ -62,8 +62,8 @@ class Trial:
 
     def gain(self, old: Version, new: Version, measure: Measure, clients: int) -> Comparison:
         with (
-            self.meter(old, measure, clients) as before,
-            self.meter(new, measure, clients) as after,
+            contextlib.closing(Renewed(lambda: self.meter(old, measure, clients))) as before,
+            contextlib.closing(Renewed(lambda: self.meter(new, measure, clients))) as after,
         ):
             return compare(before, after, ROUNDS[measure], self.seed, monotonic() + MEASURING_S)
 
