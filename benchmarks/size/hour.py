@@ -1,8 +1,9 @@
 """An hour of `vinv run` with a save every two minutes: memory, disk, and the CPU between passes."""
 
+import sqlite3
 import statistics
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +19,8 @@ SAVE_EVERY_S = 120
 SETTLE_S = 10
 SHORTEST_IDLE_S = 20
 IDLE_CORES, IDLE_MB = 0.01, 400
-FLAT = 0.05  # of the memory in use, an hour
+FLAT = 0.05  # of what is in use, an hour
+LOGS_MB = 1.0  # an hour, for the logs and the list of jobs, which take days to reach their caps
 
 
 class Sample(NamedTuple):
@@ -28,6 +30,7 @@ class Sample(NamedTuple):
     memory_mb: float  # proportional: a shared page is split among those that map it
     resident_mb: float
     state_mb: float
+    content_mb: float  # without the write-ahead logs, which fill up to 4 MB each and start again
     temporary_mb: float
     idle_cores: float
 
@@ -44,6 +47,15 @@ def megabytes(folder: Path) -> float:
     return total / MB
 
 
+def content_mb(state: Path) -> float:
+    total = megabytes(state) - sum(file.stat().st_size for file in state.glob("*.db*")) / MB
+    for store in state.glob("*.db"):
+        with closing(sqlite3.connect(f"{store.as_uri()}?mode=ro", uri=True)) as db:
+            size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            total += db.execute(size).fetchone()[0] / MB
+    return total
+
+
 def idle_sample(project: Project, minute: float, seconds: float) -> Sample:
     processes = family(project.temporary)
     before = cpu_s(processes)
@@ -57,6 +69,7 @@ def idle_sample(project: Project, minute: float, seconds: float) -> Sample:
         sum(each.pss for each in memory) / MB,
         sum(each.rss for each in memory) / MB,
         megabytes(project.root / ".vinv"),
+        content_mb(project.root / ".vinv"),
         megabytes(project.temporary),
         used / seconds,
     )
@@ -88,9 +101,10 @@ def judge(samples: list[Sample]) -> list[str]:
     full = samples[MAX_CAPTURES:]
     if len(full) < 5:
         return [*missed, "too short to tell a trend"]
-    for name, among in (("memory_mb", samples[len(samples) // 3 :]), ("state_mb", full)):
+    for name, among in (("memory_mb", samples[len(samples) // 3 :]), ("content_mb", full)):
         values = [getattr(sample, name) for sample in among]
         growth = slope([sample.minute / 60 for sample in among], values)
         print(f"{name} an hour, from minute {among[0].minute:.0f}: {growth}")
-        missed += [f"flat {name}"] * (growth.low > FLAT * statistics.median(values))
+        allowed = max(FLAT * statistics.median(values), LOGS_MB)
+        missed += [f"flat {name}"] * (growth.low > allowed)
     return missed
