@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.size.cost import Cost, cost_of, new_repo
 
 CAP_BYTES = 1500 << 20
-WITHIN_S = 30
+WITHIN_S, WITHIN_MB = 30, 500
 _APP = """\
 import itertools
 from flask import Flask, Response
@@ -87,5 +87,6 @@ def measure(folder: Path) -> list[str]:
         cost = cost_of(root, "run", "--once", "--budget=5", "--seed=1", before=_cap)
         limits = [limit for service in cost.document["services"] for limit in service["limits"]]
         print(f"{name:28}{cost}  exit {cost.code}  {cost.document.get('error') or limits}")
-        missed += [name] * (not _is_right(cost, said) or cost.seconds > WITHIN_S)
+        is_quick = cost.seconds <= WITHIN_S and cost.peak_mb <= WITHIN_MB
+        missed += [name] * (not (is_quick and _is_right(cost, said)))
     return missed

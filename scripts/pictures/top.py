@@ -55,7 +55,7 @@ def select(top: Terminal, text: str) -> None:
 
 
 def committed_copy(shop: Path, copy: Path) -> Path:
-    """A fix needs a git repository, and the demo's shop is not one."""
+    """The picture's fix must not change the shop that the other pictures show."""
     shutil.copytree(shop, copy, ignore=shutil.ignore_patterns(".git", ".venv"))
     if (environment := shop / ".venv").exists():
         (copy / ".venv").symlink_to(environment.resolve())

@@ -164,3 +164,8 @@ def test_bytecode_is_cached_by_source(tmp_path):
     for entry in entries:
         entry.write_bytes(entry.read_bytes()[:-9])
     assert run(2) == ["2", "True"]
+
+
+def test_a_huge_file_is_not_parsed_to_count_its_lines(tmp_path):
+    (tmp_path / "table.py").write_text("ROW = 1\n" * 200_000)
+    assert executable(tmp_path, Path("table.py")) is None

@@ -13,16 +13,20 @@ from vinv.tracer.probe._vinv_probe.rewrite import Rewriter
 
 __all__ = ["executable", "source_hash"]
 
+MAX_BYTES = 1_000_000  # a syntax tree takes a few hundred times the memory of its source
+
 
 def executable(root: Path, path: Path) -> SourceFile | None:
     """The event that loading `path` would write, with the module named after the path.
 
-    None if it is not the user's own source, or this Python cannot parse it.
+    None if it is not the user's own source, is too large, or this Python cannot parse it.
     """
     relative = paths.relative_source(str(root.resolve()), str(root / path))
     if relative is None:
         return None
     try:
+        if (root / path).stat().st_size > MAX_BYTES:
+            return None
         source = (root / path).read_bytes()
         file_id = compiled.file_id(relative, source)
         rewriter = Rewriter(file_id, feedback=False)

@@ -35,14 +35,18 @@ def _parse_yaml(data: bytes) -> object:
     try:
         loaded = yaml.load(data, Loader=yaml.SafeLoader)
         return _as_json(loaded, iter(range(MAX_DOCUMENT_NODES)))
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except SchemaError:
+        raise
+    except RecursionError:
+        raise SchemaError("it is nested too deeply") from None
+    except (yaml.YAMLError, ValueError) as error:
         raise SchemaError(f"it is neither JSON nor YAML ({str(error).splitlines()[0]})") from None
 
 
 def _as_json(node: object, allowance: Iterator[int]) -> object:
     """YAML has dates, numbers as keys, and aliases that can multiply a document's size."""
     if next(allowance, None) is None:
-        raise ValueError(f"more than {MAX_DOCUMENT_NODES} nodes")
+        raise SchemaError(f"it expands to more than {MAX_DOCUMENT_NODES:,} nodes")
     if isinstance(node, dict):
         return {str(key): _as_json(value, allowance) for key, value in node.items()}
     if isinstance(node, list):
