@@ -1,10 +1,11 @@
+import dataclasses
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
-from vinv.messages.case import Case, Inputs, Step
+from vinv.messages.case import FROM_STEP, Case, Inputs, Step
 from vinv.messages.plan import ServicePlan
 from vinv.messages.profile import Recipe, Workload
 from vinv.services.world import World
@@ -41,6 +42,14 @@ def test_a_stale_cache_and_a_wrong_edge_are_caught(trial, patch, occasion):
     (difference,) = trial.likeness(*versions(trial, patch)).differences
     assert (difference.unit, difference.field) == ("GET /total", "/total")
     assert difference.occasion.endswith(occasion)
+
+
+def test_a_cache_that_one_write_forgets_is_caught_though_repeating_it_changes_nothing(trial):
+    waive = Step("POST", "/waive", Inputs(query={"id": {FROM_STEP: "0 body /id"}}))
+    recipes = (TOTAL, ADD, Recipe(Case((*ADD.case.steps, waive))))
+    trial = dataclasses.replace(trial, workload=Workload("app", recipes=recipes, rounds=3))
+    (difference,) = trial.likeness(*versions(trial, "forgetful")).differences
+    assert difference == ("GET /total", "after POST /waive", "/total")
 
 
 def test_memory_is_judged_by_what_is_left_behind(trial):

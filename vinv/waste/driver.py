@@ -75,6 +75,10 @@ class Driver:
     def reset(self) -> None:
         self.runner.reset()
         self.sent.clear()
+        self.forget_parents()
+
+    def forget_parents(self) -> None:
+        """From now on, requests are about records that are yet to be made."""
         self._anchors.clear()
 
     def restock(self) -> None:

@@ -22,7 +22,7 @@ def play(driver: Driver, target: Recipe, seed: int) -> list[Answer]:
     """In a new process, with the profile's data. The same seed sends the same requests."""
     driver.restock()
     script = _Script(driver, target, random.Random(seed))
-    return [*script.at_rest(), *script.unseen(), *script.around_writes()]
+    return [*script.at_rest(), *script.unseen(), *script.around_writes(), *script.first_writes()]
 
 
 class _Script:
@@ -32,6 +32,8 @@ class _Script:
         self._reads = [each for each in recipes if is_read(each) and not each.destructive]
         self._writes = [each for each in recipes if each not in self._reads]
         self._writes.sort(key=lambda recipe: recipe.destructive)
+        self._watched = [target] if target in self._reads else []
+        self._others = [Recipe(case) for case in driver.workload.others]
 
     def at_rest(self) -> Iterator[Answer]:
         """Twice, since a cache answers only the second time."""
@@ -60,18 +62,39 @@ class _Script:
 
     def around_writes(self) -> Iterator[Answer]:
         """What was read is read again after each write, so that a stale cache shows."""
-        others = [Recipe(case) for case in self._driver.workload.others]
         lasting = [recipe for recipe in self._writes if not recipe.destructive]
-        further = [each for each in others if each.case.steps[-1].method != "DELETE"]
-        writes = [*lasting, *further, *self._writes]
+        further = [each for each in self._others if each.case.steps[-1].method != "DELETE"]
         share = MAX_READS_AFTER_WRITES // max(1, len(lasting) + len(self._writes))
-        watched = [self._target] if self._target in self._reads else []
         yield from (self._send(recipe, "at rest") for recipe in self._reads)
-        for write in writes:
+        for write in (*lasting, *further, *self._writes):
             yield self._send(write, _UNSEEN)
-            bystanders = [] if write in further else [r for r in self._reads if r not in watched]
-            for read in (*watched, *self._rng.sample(bystanders, min(share, len(bystanders)))):
+            for read in self._witnesses(0 if write in further else share):
                 yield self._send(read, f"after {write.unit}")
+
+    def first_writes(self) -> Iterator[Answer]:
+        """Each write again, to a new record that has just been read.
+
+        Closing what is already closed changes no answer, and stocking has sent most writes before.
+        The stock goes, since a list's first page would not show the new record.
+        """
+        further = [each for each in self._others if not is_read(each)]
+        writes = [each for each in (*self._writes, *further) if len(each.case.steps) > 1]
+        if not writes:
+            return
+        self._driver.reset()
+        share = MAX_READS_AFTER_WRITES // (2 * len(writes))
+        for write in writes:
+            self._driver.forget_parents()
+            reads = self._witnesses(share)
+            for recipe in (write, *reads):  # first, as making a record may empty the cache
+                self._driver.parents(recipe)
+            yield from (self._send(read, "on new records") for read in reads)
+            yield self._send(write, _UNSEEN)
+            yield from (self._send(read, f"after {write.unit}") for read in reads)
+
+    def _witnesses(self, most_others: int) -> list[Recipe]:
+        others = [recipe for recipe in self._reads if recipe not in self._watched]
+        return [*self._watched, *self._rng.sample(others, min(most_others, len(others)))]
 
     def _send(self, recipe: Recipe, occasion: str) -> Answer:
         return Answer(recipe.unit, occasion, self._driver.attempt(recipe))

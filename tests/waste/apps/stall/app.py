@@ -14,20 +14,24 @@ prices, totals, log = [], {}, []
 def total(times):
     if PATCH == "none":
         log.append(bytes(20_000))
-    if PATCH == "stale":
+    if PATCH in ("stale", "forgetful"):
         return totals.setdefault(times, sum(prices) * times)
     return sum(prices) * (max(times, 1) if PATCH == "wrong" else times)
 
 
 def app(environ, start_response):
-    if environ["REQUEST_METHOD"] == "POST":
+    if environ["PATH_INFO"] == "/waive":
+        prices[int(parse_qs(environ["QUERY_STRING"])["id"][0]) - 1] = 0
+    elif environ["REQUEST_METHOD"] == "POST":
         prices.append(
             json.loads(environ["wsgi.input"].read(int(environ["CONTENT_LENGTH"])))["price"]
         )
+        if PATCH == "forgetful":
+            totals.clear()
     times = int(parse_qs(environ["QUERY_STRING"]).get("times", ["0"])[0])
     answer = {"total": total(times) if environ["PATH_INFO"] == "/total" else None}
     start_response("200 OK", [("Content-Type", "application/json")])
-    return [json.dumps({**answer, "request": str(uuid.uuid4())}).encode()]
+    return [json.dumps({**answer, "id": len(prices), "request": str(uuid.uuid4())}).encode()]
 
 
 WSGIRequestHandler.log_message = lambda *arguments: None
