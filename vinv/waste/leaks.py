@@ -15,6 +15,8 @@ from vinv.waste.timing import Timing
 
 LEAST_BYTES = 100  # for each request; interpreters' own tables grow by less
 _STORED_BYTES, _STORED_FACTOR = 4096, 10  # what a write may keep, as an in-memory store does
+# Python recycles freed dicts, so a little of any leak is booked to whoever first allocated them.
+_LEAST_SHARE = 0.05  # of the line that grew most
 _READINGS = 7
 _STEPS = (5, 30)  # requests between readings: a first look, then one that a small cache fills in
 _SCREENING, _SLOW_SCREENING = 16, 2  # requests in one window
@@ -103,7 +105,8 @@ def _follow(
 def _findings(code: Code, unit: str, growth: _Growth, floor: int) -> list[Finding]:
     first, last = growth.readings[0].lines, growth.readings[-1].lines
     requests = growth.requests[-1] - growth.requests[0]
-    grown = [line for line, _ in (last - first).most_common(8)]
+    largest = (last - first).most_common(8)
+    grown = [line for line, size in largest if size >= _LEAST_SHARE * largest[0][1]]
     blamed = [line for line in grown if growth.slope(growth.of_line(line)).low >= floor / 2]
     by_library = not blamed
     if by_library:  # then all that the user's code allocates is room in its list or dict
