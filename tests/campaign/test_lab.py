@@ -64,7 +64,7 @@ def test_without_a_kernel_tier_nothing_is_called_unasked(tmp_path, monkeypatch):
     with ground_for(copy_of("library", tmp_path)) as ground:
         with pytest.raises(VinvError, match="--allow-uncontained"):
             ground.lab.inventory()
-        assert not ground.lab.started
+        assert ground.lab.report is None
 
 
 @pytest.mark.parametrize(

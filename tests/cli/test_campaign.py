@@ -54,3 +54,10 @@ def test_a_repo_with_no_service(tmp_path):
     (failed,) = (gate for gate in verdict["gates"] if gate["outcome"] == "failed")
     assert (code, failed["name"]) == (1, "replay")
     assert "kit.initial now fails, and the base does not" in failed["detail"]
+
+
+def test_a_console_script_is_no_service_and_its_crash_is_a_defect(tmp_path):
+    project = Project("toolbox", tmp_path, APPS)
+    code, report = project.json("campaign", "--oracle", "cli", "--budget", "600")
+    assert (code, [service["name"] for service in report["services"]]) == (1, ["code"])
+    assert not report["coverage"]["lines_total"]

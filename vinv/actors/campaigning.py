@@ -21,7 +21,6 @@ from vinv.messages.finding import Finding
 from vinv.messages.orders import CampaignOptions
 from vinv.messages.probe import CODE
 from vinv.messages.report import Report
-from vinv.messages.service import ServiceReport
 from vinv.messages.settings import Settings
 from vinv.workspace.settings import load_settings
 
@@ -138,10 +137,7 @@ def _explore(
 
 
 def _report(result: Result, lab: Lab) -> Report:
-    services: tuple[ServiceReport, ...] = ()
-    if lab.started:
-        world = lab.world
-        services = (ServiceReport(CODE, "served", None, world.access.isolation, world.limits),)
+    services = (lab.report,) if lab.report else ()
     unchecked, summary = result.unchecked, result.report
     returned = any(each.succeeded for each in summary.functions)
     if not (returned or any(t.probes for t in summary.techniques if t.oracle != "function")):

@@ -13,7 +13,7 @@ from anyio import from_thread, to_thread
 from vinv.actors.names import DIALECT, LEDGER, SERVICE_START_S, TRACER, service_actor
 from vinv.actors.service import ServiceActor
 from vinv.messages.control import Discover, Drain, Serve, Served
-from vinv.messages.errors import VinvError
+from vinv.messages.errors import NO_SERVICE, VinvError
 from vinv.messages.jobs import Say
 from vinv.messages.plan import ServicePlan
 from vinv.messages.service import ServiceReport
@@ -80,6 +80,11 @@ class _Launcher:
         note = self._noting(order.job)
         search = partial(discover, self._workspace, settings, progress=note, only=order.service)
         plans = await to_thread.run_sync(search, abandon_on_cancel=True)
+        if not order.service and all(plan.kind == "cli" for plan in plans):
+            raise VinvError(
+                f"{NO_SERVICE}: the repo has only commands that run to completion.",
+                "Try `vinv campaign` or `vinv trace`, or name your service in vinv.toml.",
+            )
         self._plans = {plan.name: plan for plan in plans}
         return tuple(self._plans)
 

@@ -18,6 +18,7 @@ from vinv.messages.feedback import Frame
 from vinv.messages.finding import Finding, finding_id
 from vinv.messages.plan import ServicePlan
 from vinv.messages.probe import CODE, Call, Probe
+from vinv.messages.service import ServiceReport
 from vinv.messages.settings import Settings
 from vinv.sandbox.ladder import choose_containment
 from vinv.services.discovery.repo import Repo
@@ -72,6 +73,7 @@ class Lab:
         self._idle: dict[tuple[tuple[str, str], ...], list[Worker]] = defaultdict(list)
         self._starting = threading.RLock()
         self._closed = False
+        self.report: ServiceReport | None = None  # once any world of its own has started
         self.source = Source(str(self._repo.root))
 
     def __enter__(self) -> Self:
@@ -88,16 +90,12 @@ class Lab:
             return self._plan
 
     @property
-    def started(self) -> bool:
-        return self._world is not None
-
-    @property
     def world(self) -> World:
         """`world.spawn` runs a program of the project's in the same jail."""
         with self._starting:
             if self._world is None:
                 world = self.new_world()
-                world.start(self._progress)
+                self.start(world, self._progress)
                 self._world, self.source = world, Source(world.access.source_root)
             return self._world
 
@@ -108,6 +106,11 @@ class Lab:
     def new_world(self) -> World:
         """One of the caller's own, not yet started, for a program that may write to its copy."""
         return World(self._workspace, self.plan, None, self._root)
+
+    def start(self, world: World, progress: Callable[[str], None] = lambda step: None) -> None:
+        self.report = ServiceReport(
+            CODE, "served", None, world.start(progress).isolation, world.limits
+        )
 
     def ask(
         self,

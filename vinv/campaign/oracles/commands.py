@@ -115,7 +115,8 @@ class Commands(Oracle):
             tempfile.TemporaryFile() as given,
             tempfile.TemporaryFile() as errors,
         ):
-            roots = (str(workspace.root.resolve()), world.start().source_root or "")
+            self.ground.lab.start(world)
+            roots = (str(workspace.root.resolve()), world.access.source_root or "")
             given.write(command.stdin.encode())
             given.seek(0)
             # Rich would wrap a long path in a traceback.
