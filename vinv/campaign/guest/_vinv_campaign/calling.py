@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import dis
+import functools
 import importlib
 import inspect
 import itertools
@@ -129,13 +130,28 @@ def frame_record(frame: FrameType, line: int) -> dict[str, Any]:
     """A `Frame`. Its arguments are as they stand now."""
     code = frame.f_code
     names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-    present = [name for name in names if name in frame.f_locals and name not in ("self", "cls")]
+    present = [n for n in names if n in frame.f_locals and n not in ("self", "cls", ".0")]
+    values = {name: show(frame.f_locals[name], _LONGEST_ARGUMENT) for name in present[:6]}
+    for name in values.keys() & _assigned(code):
+        values[name] += " (at the failure)"
     return {
         "file": own_file(code.co_filename),
         "line": line,
         "symbol": f"{frame.f_globals.get('__name__')}.{getattr(code, 'co_qualname', code.co_name)}",
-        "values": {name: show(frame.f_locals[name], _LONGEST_ARGUMENT) for name in present[:6]},
+        "values": values,
     }
+
+
+@functools.cache
+def _assigned(code: CodeType) -> set[str]:
+    """An argument among these may no longer be what was passed."""
+    names: set[str] = set()
+    for each in dis.get_instructions(code):
+        if each.opname.startswith(("STORE_FAST", "STORE_DEREF")):
+            # Since 3.13, one instruction can store a name and then store or load a second.
+            both = each.argval if isinstance(each.argval, tuple) else (each.argval,)
+            names.update(both[: each.opname.count("STORE")])
+    return names
 
 
 def own_frames(error: BaseException) -> list[tuple[FrameType, int]]:

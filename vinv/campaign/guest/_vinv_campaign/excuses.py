@@ -76,6 +76,8 @@ class _Inquiry:
             return not self._is_callers_own(_divisors)
         if isinstance(error, KeyError):
             return self._is_inner_key()
+        if self._is_short_record():
+            return False
         return not (
             self._is_callers_own(_indexes) or self._is_container_protocol() or self._ragged()
         )
@@ -194,6 +196,23 @@ class _Inquiry:
         ]
         return any(len(each) > 1 for each in lengths)
 
+    def _is_short_record(self) -> bool:
+        """What is used only as `p[0]` and `p[1]` is a pair, and a shorter list is another type."""
+        frame, line = calling.own_frames(self._error)[0]
+        functions = (
+            node
+            for node in ast.walk(_tree(frame.f_code.co_filename))
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+            and node.lineno <= line <= (node.end_lineno or 0)
+        )
+        function = next(functions, None)
+        return function is not None and any(
+            self._pools[name]["trust"] != "annotated"
+            and isinstance(given := sources.parse(source), ast.List | ast.Tuple)
+            and len(given.elts) < _fields_of(function, name)
+            for name, source in self._arguments.items()
+        )
+
     def _is_callers_own(self, operands: Any) -> bool:
         """Whether the divisor or the index at fault is simply a number that the caller passed."""
         frame, line = calling.own_frames(self._error)[-1]
@@ -218,6 +237,18 @@ def _shape(source: str) -> object:
     if isinstance(node, ast.Constant):
         return type(node.value)
     return sources.dotted(node.func) if isinstance(node, ast.Call) else type(node)
+
+
+def _fields_of(function: ast.AST, name: str) -> int:
+    """0 unless every use of the name picks a fixed position, and they are not all the same."""
+    uses, positions = 0, []
+    for node in ast.walk(function):
+        match node:
+            case ast.Name(used) if used == name:
+                uses += 1
+            case ast.Subscript(ast.Name(used), ast.Constant(int(position))) if used == name:
+                positions.append(position)
+    return max(positions) + 1 if uses == len(positions) and len(set(positions)) > 1 else 0
 
 
 def _divisors(node: ast.AST) -> Iterator[str]:

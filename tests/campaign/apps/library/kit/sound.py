@@ -92,3 +92,7 @@ class Stack:
 
 def encoded(text: str, encoding: str = "ascii") -> bytes:
     return text.encode(encoding)
+
+
+def area(size):
+    return float(size[0] * size[1])
