@@ -44,7 +44,8 @@ def measure(folder: Path) -> list[str]:
         budget = f"--budget={routes * SECONDS_A_ROUTE}"
         costs.append(cost := cost_of(root, "run", "--once", budget, "--seed=1"))
         succeeded = sum(unit["succeeded"] for unit in cost.document["units"])
-        found, planted = len(cost.document["findings"]), guards.count("")
+        raised = [finding["exception"] for finding in cost.document["findings"]]
+        found, planted = raised.count("ZeroDivisionError"), guards.count("")
         print(f"{succeeded} of {routes} routes succeeded, and {found} of {planted} bugs were found")
         missed += [f"all of {routes} routes"] * (succeeded < routes or found != planted)
     return missed + outgrowths("run --once", *costs)

@@ -46,7 +46,13 @@ class Aftermath:
     def read_back(self, unit: Unit, scene: Scene) -> bool:
         """Read what a scene has written. True if a read broke."""
         broke, epoch = False, self._session.epoch
-        for seed in self._some(self._related(unit, scene, writing=False), _MAX_READS):
+        related = self._related(unit, scene, writing=False)
+        # Many routes may share a noun. Those under the write's own path must not be drawn out.
+        below = f"{unit.operation.path.rstrip('/')}/"
+        own = [seed for seed in related if f"{seed.unit.operation.path}/".startswith(below)]
+        own = self._some(own, _MAX_READS // 2) if len(related) > _MAX_READS else []
+        others = [seed for seed in related if seed not in own]
+        for seed in (*own, *self._some(others, _MAX_READS - len(own))):
             is_static = seed.unit.unchanged > _STATIC_AFTER and self._session.rng.random() < 0.8
             if self._session.epoch == epoch and not is_static:
                 broke |= self._play(seed, scene).failed
