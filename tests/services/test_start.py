@@ -29,6 +29,11 @@ def test_an_exception_is_named_with_its_line_and_without_secrets(tmp_path):
     assert "hunter2" not in str(error) and "\x1b" not in str(error)
 
 
+def test_a_setting_that_the_app_asks_for_is_named(tmp_path):
+    error = failure(tmp_path, "raise SystemExit('Please configure a DATA_FOLDER path.')")
+    assert "Give DATA_FOLDER a value under `env`" in error.next_step
+
+
 def test_a_missing_module_is_named(tmp_path):
     assert "provides `not_installed`" in failure(tmp_path, "import not_installed").next_step
 

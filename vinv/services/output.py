@@ -39,6 +39,10 @@ _NEXT_STEPS = {
     r"no such table|relation .* does not exist": (
         "Name the command that creates the tables under `prepare` in vinv.toml."
     ),
+    r"\b(?i:please (?:configure|set)|must (?:configure|set)) [\w ]{0,20}?\b([A-Z][A-Z_]{3,})\b": (
+        "Give {} a value under `env` in vinv.toml. `prepare` can make what it names."
+    ),
+    r"(?i)\b(not|no \S+) configured": "Point the app at its settings with `env` in vinv.toml.",
 }
 _USUAL_NEXT_STEP = "Check the command with `vinv doctor`, and correct it in vinv.toml."
 

@@ -165,3 +165,29 @@ def test_an_api_key_becomes_a_credential_and_other_systems_passwords_do_not(tmp_
     assert [each.headers for each in plan(tmp_path, files).credentials] == [
         {"X-Api-Key": "k-123456"}
     ]
+
+
+@pytest.mark.parametrize(
+    ("fallback", "given"),
+    [("None", "{root}/contrib/shop-dev.cfg"), ("'own.cfg'", None)],
+)
+def test_an_images_settings_file_is_taken_from_the_repos_samples(tmp_path, fallback, given):
+    others = {
+        "Dockerfile": "ENV SHOP_SETTINGS /config/shop.cfg",
+        "contrib/shop.sample.cfg": "",
+        "contrib/shop-dev.cfg": "",
+    }
+    settings = f"import os\nload(os.environ.get('SHOP_SETTINGS', {fallback}))"
+    assert plan(tmp_path, app(settings, **others)).env.get("SHOP_SETTINGS") == given
+
+
+def test_a_placeholder_is_replaced_where_any_variable_may_override_a_setting(tmp_path):
+    settings = """
+    import os
+    config = dict(SECRET_KEY="CHANGE ME", SITE_NAME="change me")
+    for key in config:
+        if key in os.environ:
+            config[key] = os.environ[key]
+    """
+    env = plan(tmp_path, app(settings)).env
+    assert len(env["SECRET_KEY"]) == 64 and "SITE_NAME" not in env

@@ -224,3 +224,36 @@ def test_discovery_runs_none_of_the_code(tmp_path):
 )
 def test_a_service_is_named_by_what_is_in_the_repo(tmp_path, files, name):
     assert plan(tmp_path, files).name == name
+
+
+def test_a_copy_of_the_framework_is_not_a_service_and_makes_apps(tmp_path):
+    copy = "import tornado.web\nclass Bottle: pass\ndef run(s): s.listen(1)\nrun(None)"
+    found = plan(
+        tmp_path,
+        {
+            "pyproject.toml": "[project]\nname = 'shop'\ndependencies = ['jinja2']",
+            "shop/_vendor/bottle.py": copy,
+            "shop/_web.py": "from ._vendor.bottle import Bottle\napp = Bottle()\n@app.get('/')"
+            "\ndef index(): pass",
+            "shop/__init__.py": "from shop._vendor.bottle import Bottle\n"
+            "def make_app(**options) -> Bottle: return configured(options)",
+        },
+        packages=["jinja2"],
+    )
+    assert (found.framework, found.command[-2]) == ("bottle", "shop:make_app()")
+    assert found.python == str(tmp_path / ".venv/bin/python")
+
+
+def test_an_annotation_does_not_make_a_second_service(tmp_path):
+    factory = "from flask import Flask\nfrom web import app\ndef create_app() -> Flask: return app"
+    assert "web:app" in plan(tmp_path, {"web.py": FLASK, "deps.py": factory}).command
+
+
+@pytest.mark.parametrize("installed", [[], ["gunicorn"]])
+def test_a_gunicorn_that_only_the_image_has_is_done_without(tmp_path, installed):
+    files = {
+        "Dockerfile": 'ENTRYPOINT ["gunicorn", "-w", "4"]\nCMD ["shop.run"]',
+        "shop/run.py": "application = assemble()",
+    }
+    command = plan(tmp_path, files, packages=installed).command
+    assert ("gunicorn" if installed else "shop.run:application") in command

@@ -31,6 +31,7 @@ ENTRY_MODULES = ("main", "wsgi", "asgi", "app", "application", "server", "run", 
 APP_NAMES = ("app", "application", "api")
 _MOUNTS = frozenset({"mount", "Mount", "Host", "host", "add_subapp", "DispatcherMiddleware"})
 _WRAPPER = re.compile(r".*(Middleware|ASGIApp|WSGIApp|ProxyFix|WhiteNoise)")
+_FACTORY_NAME = re.compile(r"((create|make|build)_)?app(lication)?")
 _BARE_SIGNATURES = {("environ", "start_response"): "wsgi", ("scope", "receive", "send"): "asgi"}
 _MAX_INDIRECTION = 4
 
@@ -62,10 +63,12 @@ class AppIndex:
         self._known: dict[Name, App] = {}
         self._origins: dict[Path, dict[str, str]] = {}
         sources = [file for file in repo.sources if remoteness(file) < 2]
+        self._vendored = dict(_copies_of_frameworks(repo))
+        sources = [file for file in sources if not self.is_vendored(file)]
         words = {name for _, name in CONSTRUCTORS} | {"start_response", "make_wsgi_app", "receive"}
         for _ in range(_MAX_INDIRECTION):
             before = len(self._known)
-            pattern = re.compile(rf"\b({'|'.join(sorted(words))})[(),]")
+            pattern = re.compile(rf"\b({'|'.join(sorted(words))})[(),:]")
             for file in sources:
                 if _may_reexport(file) or pattern.search(repo.text(file)):
                     self._scan(file)
@@ -86,6 +89,10 @@ class AppIndex:
                 break
             file = source
         return None
+
+    def is_vendored(self, file: Path) -> bool:
+        """Whether this is a web framework's own code, which the project keeps a copy of."""
+        return any(file.is_relative_to(place) for place in self._vendored.values())
 
     def within(self, file: Path) -> App | None:
         """The app that a server would pick, given only this module."""
@@ -137,6 +144,10 @@ class AppIndex:
             yield App(file, function.name, function.lineno, _BARE_SIGNATURES[names], family)
         required = len(arguments.posonlyargs + arguments.args) - len(arguments.defaults)
         bare = not required and None not in arguments.kw_defaults
+        # However a factory puts its app together, its annotation says what it makes.
+        hint = function.returns if _FACTORY_NAME.fullmatch(function.name) else None
+        if hint and (promised := self._made_by(file, hint, function.name)):
+            yield replace(promised, line=function.lineno, factory=True, callable_bare=bare)
         local: dict[str, App] = {}
         for node in syntax.statements(function.body):
             targets, value = syntax.assignment(node)
@@ -171,7 +182,11 @@ class AppIndex:
         origin = syntax.origin_of(maker, origins)
         package, last = origin.partition(".")[0], origin.rpartition(".")[2]
         starred = (key[:-2] for key in origins if key.endswith(".*") and origin == last)
-        for source in (package, *starred):
+        # A copy of the framework inside the project: `._vendor.bottle.Bottle`.
+        copied = re.findall("[a-z]+", origin.rpartition(".")[0]) if last[:1].isupper() else []
+        is_own = copied and syntax.imported_file(self._repo, file, syntax.split_origin(origin)[0])
+        vendored = (name for name in copied if is_own and name in self._vendored)
+        for source in (package, *starred, *vendored):
             if framework := CONSTRUCTORS.get((source, last)):
                 framework = "asgi" if origin == "falcon.asgi.App" else framework
                 return App(file, name, 0, framework, (file, name))
@@ -191,6 +206,14 @@ class AppIndex:
                     for part in (*call.args[1:], *(word.value for word in call.keywords)):
                         apps = (self.find(file, syntax.dotted(node)) for node in ast.walk(part))
                         yield from (a for a in apps if a and not (host and host.family == a.family))
+
+
+def _copies_of_frameworks(repo: Repo) -> Iterator[tuple[str, Path]]:
+    """Modules and packages that bear a framework's name and define its app class."""
+    for package, name in CONSTRUCTORS:
+        for file in (f for f in repo.sources if package in (f.stem, f.parent.name)):
+            if re.search(rf"^class {name}\b", repo.text(file), re.M):
+                yield package, file if file.stem == package else file.parent
 
 
 def _may_reexport(file: Path) -> bool:

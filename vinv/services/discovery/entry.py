@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
@@ -102,7 +103,10 @@ def _mentions(repo: Repo, command: Command, folder: Path) -> Iterator[str]:
     elif not module or module == "fastapi":
         yield from (word for word in command if word.endswith(".py"))
     elif module == "gunicorn":
-        yield from (word for word in command[3:] if re.fullmatch(r"[\w.]*wsgi", word))
+        # With no name after it, a module means its `application`.
+        yield from (w for w in command[3:] if re.fullmatch(r"[\w.]*wsgi", w))
+        operands = (w for before, w in pairwise(command[1:]) if not before.startswith("-"))
+        yield from (w for w in operands if re.fullmatch(r"[A-Za-z_][\w.]*", w))
     elif module not in shell.MODULE_PROGRAMS:
         yield from (f"{module}.__main__", module)
 

@@ -11,6 +11,7 @@ from vinv.services.discovery.addresses import LOOPBACK, Address
 from vinv.services.discovery.configured import FROM_SETTINGS
 from vinv.services.discovery.declared import dockerfile_env
 from vinv.services.discovery.draft import Draft
+from vinv.services.discovery.repo import remoteness
 from vinv.services.discovery.survey import imported_closure, survey
 from vinv.services.discovery.throwaway import Inventor, is_placeholder, secret
 from vinv.services.discovery.values import Mention, Read
@@ -26,6 +27,7 @@ _VITAL = re.compile(
     r"|POSTGRES|MONGO|(^|_)(DB|DATABASE)_"
 )
 _OPTIONAL = re.compile(r"SMTP|^E?MAIL|REDIS|AWS|S3|TEST")
+_SETTINGS_FILES = (".cfg", ".conf", ".ini", ".json", ".py", ".toml", ".yaml", ".yml")
 _SETTINGS_MODULE = re.compile(r"""DJANGO_SETTINGS_MODULE["']\W+["']([\w.]+)["']""")
 
 
@@ -146,11 +148,28 @@ def _suggestions(draft: Draft, examples: dict[str, Mention]) -> dict[str, Mentio
         where = f"{container.file} ({container.name})"
         found |= {name: Mention(value, where) for name, value in container.env.items()}
     return {
-        name: mention
+        name: _sample_of(draft, mention) or mention
         for name, mention in found.items()
         if "DOCKER" not in name
         and not (re.search("_(DIR|PATH|ROOT|FOLDER)$", name) and mention.value.startswith("/"))
     }
+
+
+def _sample_of(draft: Draft, suggested: Mention) -> Mention | None:
+    """The repo's `app-dev.cfg` or `app.sample.cfg`, for an image that expects `/etc/app.cfg`."""
+    wanted = Path(suggested.value)
+    if not wanted.is_absolute() or wanted.suffix not in _SETTINGS_FILES:
+        return None
+    stem, suffix = re.escape(wanted.stem), re.escape(wanted.suffix)
+    files = [f for f in draft.repo.files if f.is_relative_to(draft.project) and remoteness(f) < 2]
+    words = ("dev", "development", "local", "sample", "example", "dist")
+    names = [rf"{stem}([-._]{word}{suffix}|{suffix}\.{word})" for word in words]
+    if re.search(rf"[-._]({'|'.join(words)})$", wanted.stem):
+        names.insert(0, stem + suffix)
+    for name in map(re.compile, names):
+        if file := next((f for f in files if name.fullmatch(f.name)), None):
+            return Mention(f"{{root}}/{file}", f"{file}, for the file that {suggested.where} names")
+    return None
 
 
 def _replace_placeholders(draft: Draft) -> bool:
@@ -172,7 +191,10 @@ def _fill_gaps(draft: Draft, suggestions: dict[str, Mention]) -> None:
         inventor = _inventor(draft)
         filled = {}
         for asked in draft.survey.reads.values():
-            if _is_lacking(draft, asked) and (
+            sample = suggestions.get(asked.name)
+            if sample and _wants_sample(draft, asked, sample):
+                filled[asked.name] = sample
+            elif _is_lacking(draft, asked) and (
                 given := _supply(draft, asked, suggestions, inventor)
             ):
                 filled[asked.name] = given
@@ -180,6 +202,13 @@ def _fill_gaps(draft: Draft, suggestions: dict[str, Mention]) -> None:
             break
         for name, given in filled.items():
             draft.set(name, given.value, given.where)
+
+
+def _wants_sample(draft: Draft, asked: Read, suggested: Mention) -> bool:
+    """Unless the code names a file of its own to fall back on."""
+    has_own = isinstance(asked.default, str) and draft.repo.inside(draft.directory, asked.default)
+    is_open = asked.name not in draft.env and not (asked.default and has_own)
+    return is_open and suggested.value.startswith("{root}/")
 
 
 def _is_lacking(draft: Draft, asked: Read) -> bool:

@@ -75,11 +75,13 @@ def named_interpreter(repo: Repo, written: str) -> Interpreter:
 def find_interpreter(repo: Repo, folder: Path, framework: str) -> Interpreter | None:
     """An environment tied to the project, if it has the framework; else one that has everything."""
     project = repo.project_of(folder)
+    tied = []
     for candidate in _usable(_tied_environments(repo, folder, project)):
         if candidate.has(framework) or framework in ("", "asgi", "wsgi"):
             return candidate
+        tied.append(candidate)  # the project may carry its own copy of the framework
     needed = read_requirements(repo, project).names
-    for candidate in _usable(_ambient_environments(repo)):
+    for candidate in (*tied, *_usable(_ambient_environments(repo))):
         if needed and all(map(candidate.has, needed)):
             return candidate
     return None

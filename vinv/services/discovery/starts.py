@@ -78,13 +78,17 @@ class StartFinder:
             if project not in spoken_for and self._rank(app) == min(map(self._rank, rivals)):
                 yield app.file, self._start_of(app)
 
-    def _rank(self, app: App) -> tuple[int, bool, bool, bool]:
-        """An app with no routes, in a module of no note, is a helper's: made for its context."""
+    def _rank(self, app: App) -> tuple[int, bool, bool, bool, bool]:
+        """An app with no routes, in a module of no note, is a helper's: made for its context.
+
+        One in a private module is meant to be reached through something that sets it up.
+        """
         file = app.family[0]
         idle = file.stem not in (*ENTRY_MODULES, "__init__") and not _ROUTES.search(
             self.repo.text(file)
         )
-        return remoteness(app.file), idle, not app.callable_bare, app.factory
+        private = bool(re.match("_[^_]", app.file.name))
+        return remoteness(app.file), idle, not app.callable_bare, private, app.factory
 
     def _declared_apps(self) -> Iterator[tuple[object, tuple[App, Start]]]:
         commands = list(self.declared)
@@ -142,7 +146,8 @@ class StartFinder:
     def _scripts(self, taken: set[Path], used: set[Path]) -> Iterator[tuple[Path, Start]]:
         """Modules that start a server themselves. Beside a web app, only MCP servers count."""
         for file in self.repo.sources:
-            server = remoteness(file) < 2 and file not in used and script_server(self.repo, file)
+            own = remoteness(file) < 2 and not self.apps.is_vendored(file)
+            server = own and file not in used and script_server(self.repo, file)
             project = self.repo.project_of(file.parent) if server else TOP
             if not server or (project in taken and server[0] != "mcp"):
                 continue
@@ -196,10 +201,23 @@ class StartFinder:
             if _is_server(said.command) or (said.role == "web" and said.file.name == "Procfile"):
                 if any("$" in word for word in said.command):
                     continue
-                yield Start(
-                    said.folder, servers.tame(said.command, keep_port=False), str(said.file)
-                )
+                command = servers.tame(said.command, keep_port=False)
+                yield self._without_gunicorn(said) or Start(said.folder, command, str(said.file))
                 return
+
+    def _without_gunicorn(self, said: Declared) -> Start | None:
+        """Images often install it themselves, so the project's environment lacks it."""
+        if shell.module_of(said.command) != "gunicorn":
+            return None
+        found = self.interpreter(said.folder, "")
+        entry = identify(self.repo, self.apps, said.command, said.folder)
+        if found is None or found.has("gunicorn") or not entry.reference:
+            return None
+        worker = shell.option(said.command, "--worker-class", "-k") or ""
+        protocol = "asgi" if "uvicorn" in worker else "aiohttp" if "aiohttp" in worker else "wsgi"
+        reference = entry.reference + ":application" * (":" not in entry.reference)
+        command = servers.serve_command(protocol, reference, False, found.has)
+        return Start(said.folder, command, f"{said.file} serves it with gunicorn, not installed")
 
     def _node_servers(self) -> Iterator[Start]:
         for file in self.repo.files:

@@ -11,6 +11,7 @@ from pathlib import Path
 from vinv.services.discovery import syntax
 from vinv.services.discovery.evaluate import Evaluator
 from vinv.services.discovery.repo import Repo
+from vinv.services.discovery.throwaway import is_placeholder
 from vinv.services.discovery.values import (
     UNKNOWN,
     Field,
@@ -90,7 +91,32 @@ class _Surveyor:
                 reader.scope.maps[0] = namespace.names
                 with suppress(RecursionError):
                     _Walker(self, reader).block(tree.body)
+                    for asked in _overridable(file, tree):
+                        reader.read(asked)
         return self._modules[file]
+
+
+def _overridable(file: Path, tree: ast.Module) -> Iterator[Read]:
+    """Placeholder secrets in a module that lets a variable of the same name set any key."""
+    loops = (
+        node for node in syntax.statements(tree.body, nested=True) if isinstance(node, ast.For)
+    )
+    if not any(_copies_variables(loop) for loop in loops):
+        return
+    for node in ast.walk(tree):
+        pairs: list[tuple[str | None, ast.expr]] = []
+        if isinstance(node, ast.keyword):
+            pairs = [(node.arg, node.value)]
+        elif isinstance(node, ast.Dict):
+            pairs = list(zip(map(syntax.text_of, node.keys), node.values, strict=True))
+        for name, value in pairs:
+            if name and name.isupper() and is_placeholder(name, syntax.text_of(value) or ""):
+                yield Read(name, f"{file}:{value.lineno}", default=syntax.text_of(value))
+
+
+def _copies_variables(loop: ast.For) -> bool:
+    key = re.escape(ast.unparse(loop.target).strip("()").partition(",")[0])
+    return bool(re.search(rf"(environ\[|environ\.get\(|getenv\(){key}\b", ast.unparse(loop)))
 
 
 class _Walker:
