@@ -1,12 +1,14 @@
 import json
 import re
+import shutil
+from importlib.util import find_spec
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.tracer.web.support import source_of
-from vinv.tracer.probe._vinv_probe.web.routes import patterns
+from tests.tracer.web.support import Server, source_of
+from vinv.tracer.probe._vinv_probe.web.routes import patterns, search
 
 
 def fields_of(route):
@@ -139,3 +141,22 @@ def test_templates_accept_the_paths_that_the_regex_does(regex, data):
     for variant in variants:
         example = data.draw(st.from_regex(variant.matcher(), fullmatch=True))
         assert re.fullmatch(regex, example)
+
+
+def test_a_projects_own_copy_of_bottle_with_a_lambda_for_a_handler(tmp_path):
+    (tmp_path / "vendor").mkdir()
+    shutil.copy(find_spec("bottle").origin, tmp_path / "vendor")
+    (tmp_path / "main.py").write_text(
+        "import sys\nfrom vendor.bottle import Bottle\napp = Bottle()\n"
+        "app.route('/health', 'GET', lambda: 'ok')\napp.run(port=int(sys.argv[1]))"
+    )
+    with Server("main.py {port}", root=tmp_path) as server:
+        assert server.describe().framework == "bottle"
+        assert server.ask("/health").feedback.handler_ran
+
+
+def test_a_table_of_werkzeug_patterns_whose_converters_take_arguments():
+    table = [("/id/<int(min=1):id>/<any(edit, delete):action>", "GET", print)]
+    (found,) = search.Survey(table).endpoints
+    assert found.template.path == "/id/{id}/{action}"
+    assert found.template.parameters["action"]["enum"] == ["edit", "delete"]

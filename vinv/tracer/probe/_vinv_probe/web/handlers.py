@@ -70,7 +70,8 @@ def _resolve(target: Any, method: str) -> Handler:
     function = own[-1] if own else functions[-1] if functions else None
     frame = frames.describe(function) if own and function else None
     if frame is not None:
-        return Handler(frame["symbol"], frame, True, function, owner, tuple(layers))
+        traced = own[-1].__code__.co_name != "<lambda>"  # entering one is not recorded
+        return Handler(frame["symbol"], frame, traced, function, owner, tuple(layers))
     if owner is not None:
         action = next(layer.name for layer in layers if type(layer) is Method)
         name = f"{owner.__module__}.{owner.__qualname__}.{action}"

@@ -1,12 +1,24 @@
 """Look at the app's objects without running their code: no properties, no `__getattr__`."""
 
+import sys
 from types import FunctionType, GetSetDescriptorType, MemberDescriptorType
 from typing import Any
 
 
 def lineage(kind: type) -> set[str]:
     """The dotted names of a class and of its bases."""
-    return {f"{base.__module__}.{base.__name__}" for base in kind.__mro__}
+    return {f"{_home(base.__module__)}.{base.__name__}" for base in kind.__mro__}
+
+
+def _home(module: object) -> object:
+    """Bottle is one file, which projects copy into their own packages."""
+    if isinstance(module, str) and module.endswith(".bottle"):
+        return (
+            "bottle"
+            if "default_app" in getattr(sys.modules.get(module), "__dict__", ())
+            else module
+        )
+    return module
 
 
 def attributes(value: object) -> dict[str, Any]:

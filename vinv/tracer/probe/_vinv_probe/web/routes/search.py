@@ -34,6 +34,7 @@ _READERS = {
 _STATIC_APPS = {"starlette.staticfiles.StaticFiles"}
 _LEAVES = (str, bytes, int, float, type(None), type, ModuleType, re.Pattern)
 _GROUPS = (list, tuple, set, frozenset)
+_CONVERTER_CALL = re.compile(r"<(\w+)\(([^()]*)\):(\w+)>")
 _MAX_OBJECTS = 20_000
 _MAX_DEPTH = 30
 _MAX_MEMBERS = 2_000
@@ -196,7 +197,19 @@ def _is_path_pattern(cell: Any) -> bool:
 def _variants(pattern: Any) -> list[Parts]:
     if type(pattern) is re.Pattern:
         return patterns.from_regex(pattern.pattern)
+    pattern = _CONVERTER_CALL.sub(_without_arguments, pattern)
     if re.search(r"[()\\^$\[]", re.sub(r"\{.*?\}", "", pattern)):
         return patterns.from_regex(pattern)
     braces = re.sub(r"<(?:(\w+):)?(\w+)>", r"{\2:\1}", re.sub(r"/:(\w+)", r"/{\1}", pattern))
-    return [patterns.from_braces(braces, patterns.schema_of_converter)]
+    return [patterns.from_braces(braces, _schema_of)]
+
+
+def _without_arguments(call: "re.Match[str]") -> str:
+    """In braces, where Werkzeug's `<any(a, b):name>` cannot be taken for a regular expression."""
+    converter, arguments, name = call.groups()
+    choices = "|".join(re.findall(r"[\w-]+", arguments))
+    return f"{{{name}:{choices if converter == 'any' else converter}}}"
+
+
+def _schema_of(spec: str) -> patterns.Schema:
+    return patterns.schema_of_regex(spec) if "|" in spec else patterns.schema_of_converter(spec)
