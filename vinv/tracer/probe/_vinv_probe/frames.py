@@ -45,14 +45,6 @@ def describe_frame(frame: FrameType) -> Frame:
     return _frame(frame.f_code, frame.f_globals, frame.f_lineno or 0, _arguments(frame, secrets))
 
 
-def user_frames(source: BaseException | FrameType) -> list[Frame]:
-    """The user's part of a traceback or a live stack, outermost first."""
-    if isinstance(source, FrameType):
-        return _describe_stack(_stack(source), recorder.position().scope.known_secrets())
-    stack = _traceback(source.__traceback__)
-    return _describe_stack(stack, _secrets(stack, recorder.position().scope))
-
-
 def describe(function: object) -> Frame | None:
     """Where the user defined `function`, seen through decorators, partials and methods."""
     found = None
@@ -117,14 +109,6 @@ def _message(error: BaseException) -> str:
         return str(error) if from_library else safe.plain_message(error)
     except Exception:
         return ""
-
-
-def _stack(frame: FrameType | None) -> list[tuple[FrameType, int]]:
-    stack = []
-    while frame is not None:
-        stack.append((frame, frame.f_lineno or 0))
-        frame = frame.f_back
-    return stack[::-1]
 
 
 def _traceback(entry: TracebackType | None) -> list[tuple[FrameType, int]]:

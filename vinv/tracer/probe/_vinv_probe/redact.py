@@ -12,7 +12,6 @@ MARK = "[redacted]"
 _SHORTEST_SECRET = 4
 _LONGEST_TEXT = 600
 _SEARCHED = 4 * _LONGEST_TEXT
-_MOST_REMEMBERED = 1024
 
 _ANYWHERE = r"passw|passphrase|passcode|secret|credential|apikey|authorization|privatekey"
 _WORDS = (
@@ -25,8 +24,6 @@ _HARMLESS = (
     r"_(?:count|len|length|type|url|uri|path|file|name|field|minutes|seconds|ttl)$"
     r"|^(?:max|min|num|total|input|output|prompt|completion)_tokens$"
 )
-
-_remembered: dict[str, None] = {}
 
 
 @functools.lru_cache(maxsize=4096)
@@ -49,24 +46,15 @@ def as_secret(value: object) -> str | None:
     return None
 
 
-def remember_secret(value: object) -> None:
-    """Redact `value` from now on, wherever it appears."""
-    secret = as_secret(value)
-    if secret is not None:
-        _remembered[secret] = None
-        if len(_remembered) > _MOST_REMEMBERED:
-            _remembered.pop(next(iter(_remembered)), None)
-
-
 def holds_secret(value: str, also: Iterable[str] = ()) -> bool:
     if len(value) < _SHORTEST_SECRET:
         return False
-    return any(map(value.__contains__, (*_given, *_remembered, *also)))
+    return any(map(value.__contains__, (*_given, *also)))
 
 
 def known(value: str, also: Iterable[str] = ()) -> str:
     """`value` without the exact secrets, as they are or as `repr` escapes them."""
-    secrets = {*_given, *_remembered, *also}
+    secrets = {*_given, *also}
     found = [form for secret in secrets for form in {secret, repr(secret)[1:-1]} if form in value]
     if not found:
         return value
