@@ -10,6 +10,7 @@ ALEMBIC = {"alembic.ini": "[alembic]", "alembic/versions/1.py": ""}
     [
         ({"main.py": FASTAPI, **ALEMBIC}, ["python -m alembic upgrade heads"]),
         ({"main.py": FASTAPI, "alembic.ini": "[alembic]"}, []),
+        ({"main.py": FASTAPI, "bootstrap.py": "N = 9\ndef resample(x): draw(x)"}, []),
         (
             {"app.py": FLASK, "migrations/env.py": "current_app", "migrations/versions/1.py": ""},
             ["python -m flask db upgrade heads"],

@@ -117,8 +117,17 @@ def _init_steps(draft: Draft, named: re.Pattern[str]) -> Iterator[Step]:
     for file in _own_sources(draft, named):
         if file.parent.name == "commands" and draft.entry.framework == "django":
             yield Step((*manage_command(draft), file.stem), str(file))
-        elif file not in draft.survey.files or "__main__" in draft.repo.text(file):
+        elif "__main__" in draft.repo.text(file) or not (
+            file in draft.survey.files or _only_defines(draft.repo.tree(file))
+        ):
             yield from _script_step(draft, file, str(file))
+
+
+def _only_defines(module: ast.Module) -> bool:
+    """A library's module, such as a statistical `bootstrap.py`: to run it would do nothing."""
+    defining = [s for s in module.body if isinstance(s, syntax.Function | ast.ClassDef)]
+    rest = (statement for statement in module.body if statement not in defining)
+    return bool(defining) and not any(any(syntax.calls(statement)) for statement in rest)
 
 
 def _script_step(draft: Draft, file: Path, evidence: str) -> Iterator[Step]:
