@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from vinv.exercise.explore.unit import Unit, reported
+from vinv.exercise.judge.rules import CHOSEN_ERROR
 from vinv.messages.report import IGNORED as IGNORED
 from vinv.messages.report import UnitReport
 
@@ -44,7 +45,8 @@ def unchecked_work(units: Iterable[Unit], reports: Sequence[UnitReport]) -> list
         notes.append(f"The budget ran out before {some(untried)}. Raise it with --budget.")
     elif not any(unit.entered for unit in wanted) and not any(r.succeeded for r in reports):
         why = next((f": {unit.id}: {unit.refusal}" for unit in wanted if unit.refusal), "")
-        notes.append(f"No endpoint was entered{why}.")
+        advice = " If the app needs arguments or settings, give `command` or `env` in vinv.toml."
+        notes.append(f"No endpoint was entered{why}.{advice * (CHOSEN_ERROR in why)}")
     if crashed := [unit.id for unit in wanted if unit.skipped == QUARANTINED]:
         notes.append(f"Skipped {some(crashed)}: {QUARANTINED}.")
     return notes

@@ -163,3 +163,16 @@ def test_a_pass_resumes_from_its_cursor_and_skips_what_is_quarantined(tmp_path):
     assert outcome.unit("GET /vault").calls > cursor.units[0].calls > 0
     assert outcome.result.requests > cursor.requests > 0
     assert any("GET /pages" in note for note in outcome.result.unchecked)
+
+
+def test_an_app_that_refuses_everything_is_quoted(tmp_path):
+    (tmp_path / "app.py").write_text(
+        "from flask import Flask, abort\napp = Flask(__name__)\n"
+        "app.before_request(lambda: abort(500, 'No database is loaded.'))\n"
+        "@app.get('/')\ndef index(): return 'hello'\n"
+    )
+    with serving(tmp_path) as world:
+        outcome = explore(world)
+    [note] = outcome.result.unchecked
+    assert "No database is loaded." in note and "`command`" in note
+    assert not outcome.findings

@@ -9,6 +9,8 @@ from vinv.messages.case import Step
 from vinv.messages.feedback import Fault
 
 ASKED_SIZE = 10_000  # a request with a number this large may well have asked for that much work
+CHOSEN_ERROR = "the app chose to answer"
+_QUOTED = 120
 
 
 def real_fault(reply: Reply) -> Fault | None:
@@ -102,6 +104,8 @@ def explain_refusal(operation: Operation, step: Step, reply: Reply) -> str:
         return "no resource was found for its path (404)"
     if reply.status == 405:
         return "it does not take this method (405)"
+    if reply.status >= 500 and reply.feedback and (stated := reply.feedback.fault):
+        return f"{CHOSEN_ERROR} {reply.status} ({stated.message[:_QUOTED]})"
     if reply.status >= 400:
         refused = "every input tried was refused" if reply.status < 500 else "it is unavailable"
         return f"{refused} ({reply.status})"

@@ -155,8 +155,14 @@ class Keeper:
             return self._follow(recipe, Account.seeded(credentials[recipe.credential]))
         try:
             return self._follow(recipe, self.new_account(recipe.identity))
-        except LoginError:
+        except LoginError as error:
+            first = str(error)
+        try:
             return self._follow(recipe, self.new_account(recipe.identity, renamed=True))
+        except LoginError as error:
+            if str(error) == first:
+                raise
+            raise LoginError(f"{first}; under another name, {error}") from None
 
     def _follow(self, recipe: Recipe, account: Account) -> Visitor:
         visitor = Visitor(recipe.identity, account, Session())
