@@ -84,11 +84,15 @@ class _Service:
     def _starting(
         self, side: Side, plan: ServicePlan | None, spool: Path | None
     ) -> Future[Started]:
-        def start() -> Started:
+        def attempt() -> Started:
             try:
                 return self._crew.world(side, plan, spool) if plan else VinvError("It is new.")
             except VinvError as error:
                 return error
+
+        def start() -> Started:
+            """A start has to fail twice, as a test has: one may have been killed or held up."""
+            return first if isinstance(first := attempt(), World) else attempt()
 
         def close() -> None:
             if isinstance(world := future.result(), World):
