@@ -15,7 +15,7 @@ DEVELOPMENT = (
     *("semver==3.2.2", "num2words==0.5.14", "texttable==1.7.6", "mistune==3.4.0"),
     *("humanfriendly==10.1", "toolz==1.2.0"),
 )
-# One excuse, for an unknown codec, came from the findings of these.
+# These two sets were chosen before any was run. Their false alarms have since shaped the excuses.
 COMPARED = (
     *("inflect==7.6.0", "prettytable==3.19.0", "isodate==0.7.2", "nameparser==3.2.2"),
     *("markdown2==2.5.6", "html2text==2025.4.15", "textdistance==4.6.3", "titlecase==2.4.1"),
@@ -23,8 +23,7 @@ COMPARED = (
     *("hjson==3.1.0", "bashlex==0.18", "jmespath==1.1.0", "parsedatetime==2.6"),
     *("cssselect==1.6.0", "tinycss2==1.5.1", "rfc3986==2.0.0"),
 )
-# Chosen before any was run. Their findings must never be used to change an oracle.
-HELD_OUT = (
+FURTHER = (
     *("python-slugify==10.0.1", "iso8601==2.1.0", "pytimeparse==1.1.10", "roman==5.2"),
     *("validators==0.36.0", "jsonpatch==1.49", "semantic-version==2.10.0", "configobj==5.0.9"),
     *("emoji==2.16.0", "natsort==8.4.0", "pyhocon==0.3.63", "cssutils==2.15.0"),

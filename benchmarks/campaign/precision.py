@@ -8,7 +8,7 @@ from pathlib import Path
 
 import tomlkit
 
-from benchmarks.campaign.libraries import COMPARED, HELD_OUT, campaign
+from benchmarks.campaign.libraries import COMPARED, FURTHER, campaign
 from benchmarks.campaign.recall import RELEASES
 from vinv.messages.finding import Finding
 
@@ -40,7 +40,7 @@ def _distinct(options: Namespace) -> dict[str, tuple[str, Finding]]:
 
 def _runs(options: Namespace) -> Iterator[tuple[str, int, int]]:
     yield from ((release, options.seconds, options.seed) for release in RELEASES)
-    for seed, release in enumerate((*COMPARED, *HELD_OUT), options.seed):
+    for seed, release in enumerate((*COMPARED, *FURTHER), options.seed):
         yield release, options.short_seconds, seed
 
 

@@ -53,8 +53,10 @@ def test_finds_the_planted_fault_and_shrinks_it(run, name, fault, call):
 def test_twins_and_fair_errors_are_called_and_not_reported(run):
     _, found, reports = run
     sound = {name: report for name, report in reports.items() if name.startswith("kit.sound")}
-    assert len(sound) == 21
-    assert [name for name, report in sound.items() if not report.succeeded] == ["kit.sound.wreck"]
+    assert len(sound) == 23
+    uncalled = {name for name, report in sound.items() if not report.succeeded}
+    assert uncalled == {"kit.sound.wreck", "kit.sound.Speller.initial"}
+    assert "helper" in sound["kit.sound.Speller.initial"].reason
     assert not found.keys() & sound.keys()
 
 

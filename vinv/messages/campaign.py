@@ -39,6 +39,7 @@ class Mined(Record):
     examples: dict[str, list[dict[str, str]]] = {}  # each argument's source, by parameter
     expected: dict[str, list[str]] = {}  # the errors that they expect of it
     words: tuple[str, ...] = ()  # the short strings in the project's code
+    used: frozenset[str] = frozenset()  # the names that it uses; ".name" for `self.name`
 
 
 class Study(Record):

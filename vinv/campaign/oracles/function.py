@@ -72,6 +72,7 @@ class Function(Oracle):
         self._lab = ground.lab
         self._callees: dict[str, Callee] = {}
         self._inner: set[str] = set()
+        self._helpers: set[str] = set()
         self._memories: dict[str, _Memory] = {}
         self._origins: set[str] = set()
         self._lock = threading.Lock()
@@ -88,9 +89,9 @@ class Function(Oracle):
         }
         failed = self._lab.inventory().unimportable
         unchecked = [f"{module} could not be imported: {why}" for module, why in failed.items()]
-        if self._callees:
-            self._lab.mined()
-        arms = [Arm(self.name, way, target) for target in self._callees for way in TECHNIQUES]
+        self._helpers = set(filter(self._is_helper, self._callees))
+        targets = [target for target in self._callees if target not in self._helpers]
+        arms = [Arm(self.name, way, target) for target in targets for way in TECHNIQUES]
         return Armed(arms, "" if arms else "no public function was found", _first_few(unchecked))
 
     def pull(self, arm: Arm, turn: Turn) -> Haul:
@@ -161,7 +162,9 @@ class Function(Oracle):
     def functions(self) -> Iterator[FunctionReport]:
         for callee in self._callees.values():
             memory, study = self._memories.get(callee.id), self._lab.studied(callee)
-            if memory is None:
+            if callee.id in self._helpers:
+                yield FunctionReport(callee.id, reason="it is a helper, tried through its callers")
+            elif memory is None:
                 yield FunctionReport(callee.id, reason="the budget ran out first")
             elif study is None or isinstance(study, Ended):
                 yield FunctionReport(callee.id, memory.calls, reason=memory.trouble)
@@ -174,6 +177,16 @@ class Function(Oracle):
                     "no call to it returned" if study.examples else "no input could be made for it"
                 )
                 yield FunctionReport(callee.id, memory.calls + study.calls, reason=why)
+
+    def _is_helper(self, target: str) -> bool:
+        """The project uses it, and its tests and pages, which show other calls, never do."""
+        callee, mined = self._callees[target], self._lab.mined()
+        name = target.rpartition(".")[2]
+        if not mined.examples or mined.examples.get(target) or target in mined.expected:
+            return False
+        if callee.owner:
+            return f".{name}" in mined.used
+        return callee.kind == "function" and target in self._inner and name in mined.used
 
     def _is_unexplained(self, callee: Callee, study: Study) -> bool:
         """Behind a package's front, a helper may count on whatever its callers guarantee."""

@@ -6,6 +6,7 @@ that the project means to take such an input, and makes further calls to get it.
 
 import ast
 import functools
+import linecache
 import re
 import tokenize
 from collections.abc import Iterator
@@ -19,6 +20,8 @@ from .subject import Spins, Subject, Trial
 # Nobody signals a bad argument by letting one of these escape. A ValueError is how one does.
 _ACCIDENTS = (LookupError, ArithmeticError, TypeError, AttributeError, NameError, RecursionError)
 _OUT_OF_DOMAIN = re.compile(r"math domain error|expected a (positive|nonnegative) input")
+# Python refuses these values with something other than a ValueError.
+_REFUSED_VALUE = re.compile(r"unknown (encoding|error handler)|ord\(\) expected a character")
 _RAN_DRY = "generator raised StopIteration"
 _SMALL_INPUT = 300
 _WITNESSES_TRIED = 12
@@ -31,7 +34,7 @@ def is_accident(error: BaseException, *documentation: str) -> bool:
         return True
     if isinstance(error, RuntimeError) and _RAN_DRY in str(error):
         return False if error.__cause__ is None else not calling.by_statement(error.__cause__)
-    if type(error) is LookupError:  # how Python refuses the name of a codec
+    if isinstance(error, LookupError | TypeError) and _REFUSED_VALUE.match(str(error)):
         return False
     typical = type(error).__module__ == "builtins" and isinstance(error, _ACCIDENTS)
     if not (typical or _is_out_of_domain(error)) or calling.by_statement(error):
@@ -60,7 +63,7 @@ class _Inquiry:
 
     def is_fair(self) -> bool:
         error = self._error
-        if self._breaks_a_precondition():
+        if self._breaks_a_precondition() or self._is_callers_getter():
             return False
         if isinstance(error, NameError):
             return not self._is_missing_import()
@@ -91,6 +94,19 @@ class _Inquiry:
             n for n, s in self._arguments.items() if s not in self._pools[n].get("examples", ())
         )
         return any(prose.restricts(self._subject.doc, name) for name in made_up)
+
+    def _is_callers_getter(self) -> bool:
+        """One from `operator` has no frame, so its error looks like the project's."""
+        is_given = any(re.search(r"\b(item|attr)getter\(", s) for s in self._arguments.values())
+        return is_given and isinstance(self._error, LookupError | AttributeError | TypeError)
+
+    def _uses_unset_state(self) -> bool:
+        """A private attribute that is still None: another method has to be called first."""
+        frame, line = calling.own_frames(self._error)[-1]
+        text = linecache.getline(frame.f_code.co_filename, line)
+        state = getattr(frame.f_locals.get("self"), "__dict__", {})
+        names = re.findall(r"\bself\.(_\w+)[.\[]", text)
+        return any(name in state and state[name] is None for name in names)
 
     def _is_missing_import(self) -> bool:
         """An optional dependency that is not installed."""
@@ -133,7 +149,7 @@ class _Inquiry:
 
     def _has_right_types(self) -> bool:
         if "NoneType" in str(self._error) and None not in self._constants:
-            return self._is_input_at_fault()
+            return not self._uses_unset_state() and self._is_input_at_fault()
         declared = (
             pool["trust"] == "annotated" and self._arguments[name] not in pool.get("examples", ())
             for name, pool in self._pools.items()

@@ -37,7 +37,10 @@ def mine(callees: list[str], tests: list[str], documents: list[str]) -> dict[str
         miner.read_examples(_text(file), Bindings({top: top for top in tops}, tops))
     for file in tests:
         miner.read(_text(file), Bindings())
-    return {"examples": miner.examples, "expected": miner.expected, "words": _words()}
+    trees = list(_own_trees())
+    used = {name for tree in trees for name in _names_used(tree)}
+    shown = {"examples": miner.examples, "expected": miner.expected}
+    return {**shown, "words": _words(trees), "used": sorted(used)}
 
 
 class _Miner:
@@ -139,13 +142,29 @@ def _arguments(node: ast.Call, names: Bindings, value: Any, skip: int) -> source
     return {name: source for name, source in found.items() if source is not None}
 
 
-def _words() -> list[str]:
-    """The short strings in the project's own code, which are what its parsers look for."""
-    words: dict[str, None] = {}
+def _own_trees() -> Iterator[ast.Module]:
     for module in list(sys.modules.values()):
         if file := calling.own_file(str(vars(module).get("__file__") if module else "")):
             with contextlib.suppress(SyntaxError, ValueError, RecursionError):
-                words |= dict.fromkeys(_short_strings(ast.parse(_text(file))))
+                yield ast.parse(_text(file))
+
+
+def _names_used(tree: ast.Module) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+            yield node.id
+        elif isinstance(node, ast.alias):
+            yield node.name
+        elif isinstance(node, ast.Attribute):
+            yield f".{node.attr}" if sources.dotted(node.value) in ("self", "cls") else node.attr
+
+
+def _words(trees: list[ast.Module]) -> list[str]:
+    """The short strings in the project's own code, which are what its parsers look for."""
+    words: dict[str, None] = {}
+    for tree in trees:
+        with contextlib.suppress(RecursionError):
+            words |= dict.fromkeys(_short_strings(tree))
     return [word for word in words if not hasattr(builtins, word)][:_MOST_WORDS]
 
 

@@ -96,3 +96,11 @@ def encoded(text: str, encoding: str = "ascii") -> bytes:
 
 def area(size):
     return float(size[0] * size[1])
+
+
+class Speller:
+    def spell(self, words: str) -> list[str]:
+        return [self.initial(word) for word in words.split()]
+
+    def initial(self, word: str) -> str:
+        return word[0]
