@@ -176,3 +176,18 @@ def test_an_app_that_refuses_everything_is_quoted(tmp_path):
     [note] = outcome.result.unchecked
     assert "No database is loaded." in note and "`command`" in note
     assert not outcome.findings
+
+
+def test_a_suffix_that_any_path_may_have_is_one_endpoint(tmp_path):
+    (tmp_path / "app.py").write_text(
+        "import sys\nfrom wsgiref.simple_server import make_server\n"
+        "def app(environ, start_response):\n"
+        "    path = environ['PATH_INFO']\n"
+        "    known = path.endswith('/feed') or path.startswith('/about') or path == '/'\n"
+        "    start_response('200 OK' if known else '404 Not Found', [])\n"
+        "    return [b'']\n"
+        "make_server('127.0.0.1', int(sys.argv[1]), app).serve_forever()\n"
+    )
+    with serving(tmp_path, ("{python}", "app.py", "{port}")) as world:
+        units = {unit.id for unit in explore(world).result.units}
+    assert units == {"GET /", "GET /about", "GET /feed"}

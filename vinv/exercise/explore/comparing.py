@@ -23,6 +23,7 @@ from vinv.exercise.inputs.draft import (
     name_of,
 )
 from vinv.exercise.inputs.operands import (
+    FILLER,
     Substitutions,
     is_number,
     measure,
@@ -44,6 +45,16 @@ _SECANT_ROUNDS = 4
 def _is_operator(unit: Unit, address: Address) -> bool:
     """A key such as `age__gt`. Any entry in the table of such operators may be the odd one out."""
     return "__" in name_of(address).strip("_") and not unit.operation.knows(address)
+
+
+def _is_route(path: str, comparison: Comparison) -> bool:
+    """Any path can be made to end with a text or to hold it: only the text itself is a route."""
+    texts = comparison.right if isinstance(comparison.right, tuple) else (comparison.right,)
+    if comparison.op in ("endswith", "in") and path not in (comparison.left, *texts):
+        return False
+    if comparison.op == "startswith" and path not in texts and not path.endswith(f"/{FILLER}"):
+        return False  # `/admin` + filler is no member of `/admin/`
+    return path.startswith("/") and "//" not in path and path.isprintable()
 
 
 class Comparer:
@@ -144,11 +155,12 @@ class Comparer:
                 if seen == operation.path:
                     limit = 1 if comparison.op == "match" else None
                     for path in wanted[:limit]:
-                        if isinstance(path, str) and path.startswith("/") and path.isprintable():
+                        if isinstance(path, str) and _is_route(path, comparison):
                             self._session.learner.discover("GET", path_of(path))
                 if seen == operation.method:
                     for method in {"POST", "PUT", "PATCH", "DELETE"}.intersection(wanted):
                         self._session.learner.discover(str(method), operation.path)
+        self._session.adopt_grown()  # now, since the pass may have nothing else to send
 
     def infer_arithmetic(self, seed: Seed, *, lengths: bool) -> Task:
         """Nudge each number, or each length; see which operands move; solve for where they meet."""

@@ -197,6 +197,10 @@ class Session:
         elif sent.accepted and is_news and not (on_trial or draft.is_hostile):
             sent.made = self._reader.harvest(operation, sent, scene.after).things
             self._stock(sent.made, scene.after)
+        self.adopt_grown()
+
+    def adopt_grown(self) -> None:
+        """Make units of what the learner has added, and mark those that it has enlarged."""
         for grown in self.learner.grown:
             if self.catalog.operations.get(grown.unit) is grown:
                 self.unit_of(grown).learned += 1
