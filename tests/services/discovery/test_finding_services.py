@@ -257,3 +257,16 @@ def test_a_gunicorn_that_only_the_image_has_is_done_without(tmp_path, installed)
     }
     command = plan(tmp_path, files, packages=installed).command
     assert ("gunicorn" if installed else "shop.run:application") in command
+
+
+def test_an_example_is_one_service_even_if_its_folder_is_named_for_a_library(tmp_path):
+    found = plan(
+        tmp_path,
+        {
+            "examples/redis/main.py": "import uvicorn\nuvicorn.run('app.web:app')",
+            "examples/redis/app/__init__.py": "",
+            "examples/redis/app/db.py": "",
+            "examples/redis/app/web.py": "from redis import Redis\nfrom app.db import x" + FASTAPI,
+        },
+    )
+    assert found.directory == "examples/redis" and "app.web:app" in found.command

@@ -51,7 +51,10 @@ class StartFinder:
         """The product's own servers. Failing those its examples, then whatever else can run."""
         found = [*self._django(), *self._apps()]
         taken = {self.repo.project_of(file.parent) for file, _ in found if not remoteness(file)}
-        found += self._scripts(taken, {file for file, _ in found})
+        scripts = self._scripts(taken, {file for file, _ in found})
+        # An example's own `main.py` only runs the app that was found beside it.
+        served = {start.directory for _, start in found}
+        found += [(f, s) for f, s in scripts if not (remoteness(f) and s.directory in served)]
         nearest = min((remoteness(file) for file, _ in found), default=0)
         starts = [start for file, start in found if remoteness(file) == nearest]
         if nearest or not starts:

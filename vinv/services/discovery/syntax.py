@@ -115,8 +115,17 @@ def import_root(repo: Repo, file: Path) -> Path:
     tops = {origin.partition(".")[0] for origin in origins} - {"", file.stem}
 
     def imports_met(folder: Path) -> tuple[int, bool]:
-        met = sum(_is_importable(repo, folder / top) for top in tops)
+        met = sum(
+            _is_importable(repo, folder / top) and not is_namesake(folder, top) for top in tops
+        )
         return met, folder == usual
+
+    def is_namesake(folder: Path, top: str) -> bool:
+        """A plain folder named for the library that it uses, such as `examples/redis/`."""
+        inner = [folder.joinpath(*o.split(".")[:2]) for o in origins if o.startswith(f"{top}.")]
+        if not inner or repo.module_at(folder / top):
+            return False
+        return not any(repo.has(stem) or repo.module_at(stem) for stem in inner)
 
     return max(candidates, key=imports_met)
 
