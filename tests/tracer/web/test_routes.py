@@ -148,6 +148,7 @@ def test_a_projects_own_copy_of_bottle_with_a_lambda_for_a_handler(tmp_path):
     shutil.copy(find_spec("bottle").origin, tmp_path / "vendor")
     (tmp_path / "main.py").write_text(
         "import sys\nfrom vendor.bottle import Bottle\napp = Bottle()\n"
+        "@app.get('/<name>')\ndef page(name): return name\n"
         "app.route('/health', 'GET', lambda: 'ok')\napp.run(port=int(sys.argv[1]))"
     )
     with Server("main.py {port}", root=tmp_path) as server:

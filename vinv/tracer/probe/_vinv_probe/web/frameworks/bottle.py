@@ -23,7 +23,8 @@ def _note_error(exchange: Exchange, answer: Any, *_: Any) -> None:
 
 
 def routes(app: Any, prefix: Parts) -> Iterator[Found]:
-    for route in app.routes:
+    # Bottle tries its fixed paths before any pattern.
+    for route in sorted(app.routes, key=lambda route: route.rule not in _fixed(app, route.method)):
         mount = route.config.get("mountpoint.target")
         if mount is not None:
             yield Mounted((*prefix, route.config["mountpoint.prefix"].rstrip("/")), mount)
@@ -32,6 +33,10 @@ def routes(app: Any, prefix: Parts) -> Iterator[Found]:
         any_method = route.method == "ANY"
         allowed, guessed = methods.infer(route.callback) if any_method else ([route.method], False)
         yield from endpoints(allowed, [[parts]], route.callback, method_guessed=guessed)
+
+
+def _fixed(app: Any, method: str) -> Any:
+    return app.router.static.get(method, ())
 
 
 def _part(text: str | None, converter: str | None, regex: str | None) -> str | Parameter:
