@@ -116,6 +116,8 @@ class Storm:
         """The blow that has been dealt least, so that every kind gets its turn."""
         self._check()
         possible = victims.present(root, descendants)
+        if not possible:  # the command has just ended
+            return False
         if len(possible) <= 2 and self._random.random() < 0.9:  # the root is alone so far
             return False
         blows = sorted(possible, key=str)

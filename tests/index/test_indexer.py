@@ -61,7 +61,7 @@ def test_a_killed_indexer_redoes_no_file_and_ends_with_the_same_index(tmp_path):
     assert (first["file"], first["line"], first["symbol"]) == ("m7.py", 8, "m7.step_3")
     assert answer["epoch"] == FILES  # it rises each time that a file is stored
     assert contents(broken) == contents(unbroken)
-    assert "signal 9" in (broken.logs / "root.log").read_text()
+    assert "SIGKILL" in (broken.logs / "root.log").read_text()
 
 
 def test_a_live_run_follows_saves_at_low_priority(tmp_path):

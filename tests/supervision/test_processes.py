@@ -59,7 +59,7 @@ async def test_a_worker_answers_asks_refuses_and_outlives_crashes(tmp_path):
         second = int(await stage.ask("worker", "pid"))
         os.kill(second, signal.SIGKILL)
         await until(lambda: stage.status("worker").restarts == 2)
-        assert "signal 9" in stage.status("worker").last_exit
+        assert "SIGKILL" in stage.status("worker").last_exit
         third = int(await stage.ask("worker", "pid"))
     assert not any(map(psutil.pid_exists, [first, second, third]))
     assert "as told" in (tmp_path / "worker").read_text()
