@@ -3,9 +3,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.index.indexed import indexed
-from vinv.index.ranking import KEYWORD_WEIGHT, fuse, with_callers_raised
+from vinv.index.ranking import (
+    KEYWORD_WEIGHT,
+    Ranked,
+    across_files,
+    by_name,
+    fuse,
+    with_callers_raised,
+)
 from vinv.index.search import search
-from vinv.messages.index import CodeEdge
+from vinv.index.words import share_said, split
+from vinv.messages.index import CodeEdge, CodeSymbol
 
 IDS = st.integers(0, 9)
 KEYWORDS = st.dictionaries(IDS, st.floats(1e-6, 50))
@@ -51,3 +59,36 @@ def test_overload_stubs_do_not_crowd_the_results(tmp_path):
         ("dates.parse_date", 5),
         ("dates.date", 7),
     ]
+
+
+def symbol(name, file="a.py"):
+    return CodeSymbol(0, file, "python", "a", name, "function", 1, 1, 2, "")
+
+
+@pytest.mark.parametrize(
+    ("name", "query", "share"),
+    [
+        ("parse_date", "parsing dates", 1),
+        ("auth_header", "who is authorised", 0.5),
+        ("to_json", "total of the json", 0.5),
+        ("_", "anything", 0),
+    ],
+)
+def test_a_name_is_recognised_when_inflected_or_spelled_out(name, query, share):
+    assert share_said(split(name), split(query)) == share
+
+
+def test_an_underscore_counts_against_a_name_unless_the_query_says_it():
+    def gains(query):
+        names = ("Cart.enter", "Cart._enter", "Cart.__enter__")
+        return [by_name(symbol(name), split(query)) for name in names]
+
+    public, private, special = gains("empty the cart")
+    assert public > private > special
+    assert len(set(gains("enter the cart"))) == 1
+
+
+def test_a_close_match_in_another_file_is_not_buried_under_one_file_s_functions():
+    crowd = [Ranked(symbol(f"f{n}"), 1 - n / 100) for n in range(6)]
+    ranked = across_files([*crowd, Ranked(symbol("g", "b.py"), 0.8)])
+    assert [each.symbol.name for each in ranked] == ["f0", "f1", "g", "f2", "f3", "f4", "f5"]

@@ -2,12 +2,13 @@
 
 import functools
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Set
 from typing import Literal, NamedTuple
 
 from vinv.analysis.application import is_test
 from vinv.index.vectors.meaning import Meaning, meaning_of
-from vinv.index.words import query_terms
+from vinv.index.words import query_terms, share_said, split
 from vinv.ledger.index import IndexReader
 from vinv.messages.errors import VinvError
 from vinv.messages.index import CodeEdge, CodeSymbol
@@ -19,6 +20,9 @@ LEADERS = 20  # the candidates whose callers are raised
 FIELD_WEIGHTS = (3.0, 0.7, 0.5, 0.3)  # name, context, prose, code
 KEYWORD_WEIGHT = 0.6
 CALLEE_WEIGHT = 0.05
+NAME_WEIGHT, VERB_WEIGHT = 0.18, 0.11  # all of its name is in the query; both start alike
+SPECIAL_COST, PRIVATE_COST = 0.3, 0.09  # `__init__` repeats the words of its class
+SAME_FILE = 0.85  # for each better result from its file
 ASIDE = 0.7  # a test or a whole file repeats the words of the definition that is wanted
 LEXICAL_NOTE = "Ranked by keywords alone, so use words that the code itself would use."
 PARTIAL_NOTE = "Some code has no vector yet and was ranked by keywords. `vinv index` adds them."
@@ -72,7 +76,9 @@ def _hybrid(index: IndexReader, query: str, meaning: Meaning) -> Ranking:
     notes = (PARTIAL_NOTE,) if waiting else ()
     if scores and not keywords:
         notes = (NO_KEYWORD_NOTE,)
-    return Ranking("hybrid", _ordered(symbols, scores), notes)
+    words = split(query)
+    scores = {id: max(0, score + by_name(symbols[id], words)) for id, score in scores.items()}
+    return Ranking("hybrid", across_files(_ordered(symbols, scores)), notes)
 
 
 def fuse(
@@ -99,6 +105,25 @@ def with_callers_raised(scores: Mapping[int, float], edges: Iterable[CodeEdge]) 
             lifted = scores[edge.source] + CALLEE_WEIGHT * scores[edge.target]
             raised[edge.source] = max(raised[edge.source], lifted)
     return raised
+
+
+def by_name(symbol: CodeSymbol, query_words: list[str]) -> float:
+    name = symbol.bare_name
+    words = split(name)
+    said = share_said(words, query_words)
+    cost = SPECIAL_COST if name.startswith("__") else PRIVATE_COST * name.startswith("_")
+    verb = share_said(words[:1], query_words[:1])
+    return NAME_WEIGHT * said + VERB_WEIGHT * verb - cost * (1 - said)
+
+
+def across_files(ranked: Iterable[Ranked]) -> list[Ranked]:
+    """One hit leads a reader to its neighbours, so a second file is worth more than they are."""
+    better: Counter[str] = Counter()
+    spread = []
+    for each in ranked:
+        spread.append(each._replace(score=each.score * SAME_FILE ** better[each.symbol.file]))
+        better[each.symbol.file] += 1
+    return sorted(spread, key=lambda each: -each.score)
 
 
 def _ordered(symbols: Mapping[int, CodeSymbol], scores: Mapping[int, float]) -> list[Ranked]:
