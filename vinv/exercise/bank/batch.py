@@ -1,8 +1,9 @@
 """Runs cases in order in one fresh world. Doing so twice gives the same answers."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from vinv.exercise.bank.baseline import Sieve, observe
 from vinv.exercise.runner import Runner
@@ -12,6 +13,7 @@ from vinv.messages.case import Case
 
 TIMEOUT_S = 15.0
 _SPIN_S = 0.03
+_UNANSWERED = ("timeout", "dropped", "unreachable")
 
 
 @dataclass
@@ -40,9 +42,22 @@ def play_while(
         replies = runner.run(case, TIMEOUT_S)
         sieve = sieve_for(runner, sent)
         results[case] = Played(replies, [observe(each, sieve, slowdown) for each in replies], sieve)
-        if any(reply.outcome in ("dropped", "unreachable") for reply in replies):
+        if any(reply.outcome == "timeout" for reply in replies):
+            start_over(runner, {each: played.replies for each, played in results.items()})
+        elif any(reply.outcome in _UNANSWERED for reply in replies):
             runner.revive()
     return results
+
+
+def start_over(runner: Runner, so_far: Mapping[Case, Sequence[Reply]]) -> None:
+    """A hung request may hold up all later ones. A new app gets the steps that were answered."""
+    if not runner.resettable:
+        runner.revive()
+        return
+    runner.reset()
+    for case, replies in so_far.items():
+        answered = list(takewhile(lambda reply: reply.outcome not in _UNANSWERED, replies))
+        runner.run(Case(case.steps[: len(answered)]), TIMEOUT_S)
 
 
 def sent_text(cases: Sequence[Case]) -> str:

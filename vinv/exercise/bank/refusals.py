@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from vinv.exercise.bank.batch import TIMEOUT_S
+from vinv.exercise.bank.batch import TIMEOUT_S, start_over
 from vinv.exercise.runner import Runner
 from vinv.exercise.wire import Reply
 from vinv.messages.bank import Refusal
@@ -104,10 +104,11 @@ def _knock(
     """Plays the cases in a fresh world, with outsiders trying each step just before its turn."""
     runner.reset()
     deadline = time.monotonic() + seconds
+    so_far: dict[Case, list[Reply]] = {}
     for case in cases:
         if time.monotonic() > deadline:
             return
-        replies: list[Reply] = []
+        replies = so_far[case] = []
         for index, step in enumerate(case.steps):
             theirs = {
                 name: runner.aside(replace(step, identity=name), replies, TIMEOUT_S)
@@ -118,3 +119,5 @@ def _knock(
                 runner.revive()
             for name, reply in theirs.items():
                 yield Knock(case, index, name, reply, own)
+        if any(reply.outcome == "timeout" for reply in replies):
+            start_over(runner, so_far)
