@@ -160,6 +160,6 @@ class Driver:
     ) -> Reply:
         self.sent[step.unit] += 1
         reply = self.runner.step(varied(step, varying, self.sent[step.unit] + offset), earlier)
-        if reply.outcome in ("dropped", "unreachable"):
+        if reply.is_cut_off:
             self.runner.revive()
         return reply

@@ -13,7 +13,6 @@ from vinv.messages.case import Case
 
 TIMEOUT_S = 15.0
 _SPIN_S = 0.03
-_UNANSWERED = ("timeout", "dropped", "unreachable")
 
 
 @dataclass
@@ -44,7 +43,7 @@ def play_while(
         results[case] = Played(replies, [observe(each, sieve, slowdown) for each in replies], sieve)
         if any(reply.outcome == "timeout" for reply in replies):
             start_over(runner, {each: played.replies for each, played in results.items()})
-        elif any(reply.outcome in _UNANSWERED for reply in replies):
+        elif any(reply.is_cut_off for reply in replies):
             runner.revive()
     return results
 
@@ -56,7 +55,7 @@ def start_over(runner: Runner, so_far: Mapping[Case, Sequence[Reply]]) -> None:
         return
     runner.reset()
     for case, replies in so_far.items():
-        answered = list(takewhile(lambda reply: reply.outcome not in _UNANSWERED, replies))
+        answered = list(takewhile(lambda r: r.outcome != "timeout" and not r.is_cut_off, replies))
         runner.run(Case(case.steps[: len(answered)]), TIMEOUT_S)
 
 

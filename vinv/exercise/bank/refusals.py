@@ -115,7 +115,7 @@ def _knock(
                 for name in outsiders(case, index)
             }
             replies.append(own := runner.step(step, replies, TIMEOUT_S))
-            if any(each.outcome in ("dropped", "unreachable") for each in (own, *theirs.values())):
+            if any(each.is_cut_off for each in (own, *theirs.values())):
                 runner.revive()
             for name, reply in theirs.items():
                 yield Knock(case, index, name, reply, own)

@@ -66,7 +66,7 @@ class Bench:
         if self._logged_out and step.identity != ANONYMOUS:
             self._logged_out, self.login_s = False, monotonic() - started - reply.seconds
         self.clean &= step.method in SAFE_METHODS and reply.outcome != "timeout"
-        self.died = self.runner.revive() if reply.outcome in ("dropped", "unreachable") else None
+        self.died = self.runner.revive() if reply.is_cut_off else None
         self._unreachable = self._unreachable + 1 if reply.outcome == "unreachable" else 0
         if self._unreachable >= _MAX_UNREACHABLE:
             raise VinvError(

@@ -36,6 +36,11 @@ class Reply:
         return not (fault and fault.escaped and not fault.deliberate)
 
     @property
+    def is_cut_off(self) -> bool:
+        """The connection failed or closed early, so the app may have died."""
+        return self.outcome in ("dropped", "unreachable")
+
+    @property
     def media_type(self) -> str:
         return self.headers.get("content-type", "").partition(";")[0].strip().lower()
 
