@@ -78,7 +78,7 @@ def test_the_run_completes_with_each_finding_once(notes, name, blow):
     assert open_sites(report) == notes.planted()
     assert {finding["repeats"] for finding in report["findings"]} == {"confirmed"}
     assert report["unchecked"] == []
-    assert report["coverage"]["symbols_run"] == 4
+    assert report["coverage"]["symbols_run"] == 5
     assert name == "service" or successor.restarts == 1
 
 

@@ -29,7 +29,7 @@ def test_from_first_run_to_a_fix_that_replays_clean(notes):
         "GET /share": True,
         "GET /export": False,
     }
-    assert report["coverage"]["symbols_run"] == report["coverage"]["symbols_total"] == 4
+    assert report["coverage"]["symbols_run"] == report["coverage"]["symbols_total"] == 5
     assert notes.git("status", "--porcelain", "--ignored") == "!! .vinv/\n"
     assert list(notes.temporary.iterdir()) == []
 

@@ -33,8 +33,12 @@ const view = document.getElementById("view");
       await drawn;
     }
     const attributes = [...view.querySelectorAll("[data-tip]")].map((e) => e.dataset.tip);
+    const own = view.cloneNode(true);
+    // What was sent and answered is quoted, and may really hold a NaN.
+    own.querySelectorAll(".exchanges pre").forEach((e) => e.remove());
     pages[hash] = {
       text: [document.title, view.textContent, ...attributes].join(" "),
+      wording: [document.title, own.textContent, ...attributes].join(" "),
       tags: [...new Set([...view.querySelectorAll("*")].map((e) => e.localName))],
       mute: [...view.querySelectorAll(".badge, .mark:not(:empty), .dot")]
         .filter((e) => !e.closest("[data-tip]")).map((e) => e.outerHTML),
@@ -95,7 +99,8 @@ def walk(browser, url):
     pages = browser.driver.execute_async_script(WALK)
     for address, page in pages.items():
         assert page["drawn"] and "This report has no" not in page["text"], address
-        assert not re.search(r"\x1b|undefined|NaN|\[object ", page["text"]), address
+        assert not re.search(r"\x1b|undefined|\[object ", page["text"]), address
+        assert "NaN" not in page["wording"], address
         assert not {"img", "script", "i"} & set(page["tags"]), address
         assert page["mute"] == [], address
     assert set(browser.requests()) <= {url}

@@ -1,6 +1,8 @@
 import sqlite3
 
 from fastapi import FastAPI, HTTPException
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
 service = FastAPI()
@@ -35,3 +37,10 @@ async def share(people: int = 2):
 @service.get("/export")
 async def export():
     raise HTTPException(503, "Exports are switched off.")
+
+
+@service.exception_handler(RequestValidationError)
+async def refuse(request, error):
+    # The default answer repeats the input, and crashes on the non-finite numbers of some passes.
+    problems = [{key: each[key] for key in ("loc", "msg", "type")} for each in error.errors()]
+    return JSONResponse({"detail": problems}, status_code=422)

@@ -2,6 +2,8 @@ import importlib
 import sqlite3
 
 from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
 MARKUP = "</script><img src=x onerror=alert(1)>\x1b[31m"
@@ -44,3 +46,10 @@ def inherited():
 def average():
     scores = [1]
     return sum(scores) / len(scores)
+
+
+@app.exception_handler(RequestValidationError)
+async def refuse(request, error):
+    # The default answer repeats the input, and crashes on the non-finite numbers of some passes.
+    problems = [{key: each[key] for key in ("loc", "msg", "type")} for each in error.errors()]
+    return JSONResponse({"detail": problems}, status_code=422)
