@@ -23,6 +23,8 @@ def top(
     import anyio
 
     from vinv.messages.agent import AgentChoice
+    from vinv.supervision.event_loop import quiet_loop
     from vinv.tui.app import watch
 
-    finish(anyio.run(watch, workspace, AgentChoice(agent, agent_command, model)))
+    choice = AgentChoice(agent, agent_command, model)
+    finish(anyio.run(watch, workspace, choice, backend_options={"loop_factory": quiet_loop}))
