@@ -20,7 +20,7 @@ from vinv.operations import deficits
 # It keeps each prompt and what its folder held, and is killed at the call that `dies-at` numbers.
 _SPY = """
 log=$1; shift; number=$(ls "$log" | grep -c prompt)
-[ -e "$log/dies-at-$number" ] && kill -9 $PPID
+[ -e "$log/dies-at-$number" ] && { kill -9 $PPID; exit 1; }
 { cat; ls -A; } > "$log/prompt-$number"; exec "$@" < "$log/prompt-$number"
 """
 
@@ -82,8 +82,7 @@ def test_a_killed_run_resumes_and_no_deficit_exits_0_with_no_task(tmp_path):
     (spy.folder / "dies-at-4").unlink()
     code, found = vinv_json(*arguments)
     assert (code, found["verdict"], found["task"]) == (0, "no-deficit", None)
-    assert len(set(spy.prompts)) == 1 + 8
-    assert len(spy.prompts) <= 1 + 8 + 1  # the call that was under way may be made again
+    assert len(spy.prompts) == len(set(spy.prompts)) == 1 + 8
     assert json.loads((out / "diagnosis.json").read_text()) == found
     page = (out / "diagnosis.md").read_text()
     assert "uncalibrated" in page and "| 75% (N=4) | 0% (N=4) | +0.75 |" in page
