@@ -110,7 +110,7 @@ def until_interrupted(work: Callable[[], Awaitable[T]]) -> T:
     import anyio
 
     from vinv.supervision.errors import first_leaf
-    from vinv.supervision.event_loop import quiet_loop
+    from vinv.supervision.event_loop import run_quietly
 
     async def race() -> list[T]:
         results = []
@@ -127,7 +127,7 @@ def until_interrupted(work: Callable[[], Awaitable[T]]) -> T:
         return results
 
     try:
-        results = anyio.run(race, backend_options={"loop_factory": quiet_loop})
+        results = run_quietly(race)
     except ExceptionGroup as group:
         raise first_leaf(group) from None
     if not results:

@@ -20,11 +20,9 @@ def top(
             "In a script, use `vinv status --json` and `vinv findings --json`.",
         )
 
-    import anyio
-
     from vinv.messages.agent import AgentChoice
-    from vinv.supervision.event_loop import quiet_loop
+    from vinv.supervision.event_loop import run_quietly
     from vinv.tui.app import watch
 
     choice = AgentChoice(agent, agent_command, model)
-    finish(anyio.run(watch, workspace, choice, backend_options={"loop_factory": quiet_loop}))
+    finish(run_quietly(lambda: watch(workspace, choice)))

@@ -53,6 +53,7 @@ def _verify(workspace: Workspace, base: str) -> Verdict:
     import anyio
 
     from vinv.operations.verify import verify
+    from vinv.supervision.event_loop import run_quietly
 
     async def within_the_limit() -> Verdict:
         with anyio.move_on_after(TIME_LIMIT_S):
@@ -61,7 +62,7 @@ def _verify(workspace: Workspace, base: str) -> Verdict:
             f"It took over {TIME_LIMIT_S / 60:.0f} minutes.", "Run `vinv verify`, which waits."
         )
 
-    return anyio.run(within_the_limit)
+    return run_quietly(within_the_limit)
 
 
 def _command(base: str, head: str) -> str:

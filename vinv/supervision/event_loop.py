@@ -1,10 +1,19 @@
 """An asyncio loop for processes that share the user's terminal."""
 
 import asyncio
-from typing import Any
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+import anyio
+
+T = TypeVar("T")
 
 
-def quiet_loop() -> asyncio.AbstractEventLoop:
+def run_quietly(work: Callable[[], Awaitable[T]]) -> T:
+    return anyio.run(work, backend_options={"loop_factory": _quiet_loop})
+
+
+def _quiet_loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
     loop.set_exception_handler(_report_unless_late_wake_up)
     return loop
