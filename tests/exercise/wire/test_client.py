@@ -85,7 +85,7 @@ def test_a_write_is_never_sent_again():
         (b"HTTP/1.1 204 No Content\r\n\r\nstray", "answered", 204, b""),
         (OK + OK, "answered", 200, b"ok"),
         (
-            b"HTTP/1.0 200 OK\r\ncontent-encoding: gzip\r\n\r\n" + gzip.compress(b"z"),
+            b"HTTP/1.0 200 OK\r\ncontent-encoding: gzip\r\n\r\n" + gzip.compress(b"z", mtime=0),
             "answered",
             200,
             b"z",
