@@ -1,7 +1,8 @@
 """The one runner of cases, for exploring, shrinking, replay and regression."""
 
+import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Self
 
 from vinv.exercise.login import words
@@ -19,7 +20,9 @@ from vinv.messages.login import LoginPlan
 from vinv.messages.service import AppExit
 
 _NO_LOGIN = LoginPlan()
-_TRUSTED_FOR_S = 1.0  # how long a checked login is believed, if no account is written to
+_TRUSTED_FOR_S = 1.0  # how long a checked login is believed, if nothing speaks against it
+_CHECKING_SHARE = 0.03  # of the time; a login that is slow to check is believed for longer
+_GIST_CHARACTERS = 200
 
 
 class Runner:
@@ -43,7 +46,8 @@ class Runner:
         self._stranger = Session()  # as it stood when it held nothing but a CSRF token
         self._anonymous = Session()
         self._account_writes = 0
-        self._refused_anyway: set[tuple[str, str]] = set()  # identity and unit, though logged in
+        self._given_anyway: set[Hashable] = set()  # doubtful answers, though the login held
+        self._trusted_for_s = _TRUSTED_FOR_S
         self._own_failures: set[tuple[str, str | None]] = set()  # unit and exception
 
     def __enter__(self) -> Self:
@@ -193,31 +197,35 @@ class Runner:
             return reply
         visitor.changes_seen = self._account_writes
         logged_in = self.keeper.is_logged_in(visitor)
+        checking_s = time.monotonic() - visitor.checked_at
+        self._trusted_for_s = max(_TRUSTED_FOR_S, checking_s / _CHECKING_SHARE)
         if logged_in or (logged_in is None and (reply.status == 403 or not reply.denied)):
-            self._note_refusal(step, reply)
+            self._given_anyway.add(_gist(step, reply))
             return reply
         visitor = self.keeper.recover(visitor)
         visitor.changes_seen = self._account_writes
         if not reply.denied and step.method not in SAFE_METHODS and reply.status < 400:
             return reply  # it may have been carried out
         reply = self.courier.send(step, visitor.session, lookup, timeout)
-        self._note_refusal(step, reply)
+        self._given_anyway.add(_gist(step, reply))
         return reply
-
-    def _note_refusal(self, step: Step, reply: Reply) -> None:
-        if reply.denied:
-            self._refused_anyway.add((step.identity, step.unit))
 
     def _in_doubt(self, visitor: Visitor, step: Step, reply: Reply) -> bool:
         """Whether this answer could mean that the login no longer holds."""
         accounts_changed = visitor.changes_seen != self._account_writes
-        if reply.denied:
-            aged = time.monotonic() - visitor.checked_at > _TRUSTED_FOR_S
-            return (
-                accounts_changed or aged or (step.identity, step.unit) not in self._refused_anyway
-            )
         # Apps also say "inactive user" with 400, "no such user" with 404, or send you home.
-        return accounts_changed and reply.status in (302, 303, 400, 404)
+        if not reply.denied and not (accounts_changed and reply.status in (302, 303, 400, 404)):
+            return False
+        if reply.denied and self._names_a_stranger(step):
+            return False
+        aged = time.monotonic() - visitor.checked_at > self._trusted_for_s
+        is_usual = _gist(step, reply) in self._given_anyway
+        return aged or not is_usual or (reply.denied and accounts_changed)
+
+    def _names_a_stranger(self, step: Step) -> bool:
+        """An identity's own account is named by a reference; a literal is someone else's."""
+        values = (step.inputs.path.get(name) for name in self.login.account_params)
+        return any(isinstance(value, str | int) for value in values)
 
     def _count_write(self, step: Step, reply: Reply) -> None:
         if reply.outcome == "not-sent" or 400 <= reply.status < 500 or reply.denied:
@@ -239,3 +247,9 @@ class Runner:
             return source.read(earlier[number])
 
         return lookup
+
+
+def _gist(step: Step, reply: Reply) -> Hashable:
+    """The same for two answers that differ only in an id."""
+    said = "" if reply.denied else reply.location or reply.text[:_GIST_CHARACTERS]
+    return step.identity, step.unit, reply.status, re.sub(r"\d+", "", said)

@@ -239,6 +239,10 @@ def add_account_routes(app, store):
         store.tokens.clear()
         return {}
 
+    @app.post("/me/greeting")
+    def greet():
+        return {"hello": signed_in()["name"]}
+
     @app.post("/me/deactivate")
     def deactivate():
         signed_in()["on"] = False
