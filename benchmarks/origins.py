@@ -14,6 +14,7 @@ class Origin(msgspec.Struct, frozen=True):
     site: str  # the innermost line of the app's own code, else the line that raised
     frames: tuple[tuple[str, int, str], ...]  # the app's own: file, line, function
     path: str
+    at: float = 0.0  # when the witness saw it, by the wall clock
 
 
 @dataclass(frozen=True)

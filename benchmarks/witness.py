@@ -8,6 +8,7 @@ import json
 import logging
 import os
 import sys
+import time
 import traceback
 
 _seen = set()
@@ -44,6 +45,7 @@ def _note(error, log):
         "site": f"{file.rpartition('site-packages/')[2]}:{line}",
         "frames": own,
         "path": _request_path(frame for frame, _ in [*stack, *callers]),
+        "at": time.time(),
     }
     with open(log, "a") as file:
         file.write(json.dumps(record) + "\n")

@@ -23,7 +23,7 @@ def explore(trial: Trial) -> Exploration:
         # vinv's jail lets an app write outside its copy only to the probe's own folders.
         log = trial.repo / ".vinv/cache/bytecode/witness.jsonl"
         plant_witness(trial.witness_starter, log)
-        started = time.monotonic()
+        started_at, started = time.time(), time.monotonic()
         limits = (f"--budget={trial.seconds}", f"--seed={trial.seed}")
         code, report = _vinv(trial, "run", "--once", *limits)
         seconds = time.monotonic() - started
@@ -34,7 +34,7 @@ def explore(trial: Trial) -> Exploration:
     if not origins and any(each["kind"] == "server-error" for each in findings):
         problem = "the witness saw nothing"
     reported = {each["id"]: _origin_of(each) for each in findings}
-    return Exploration(seconds, report.get("requests", 0), origins, reported, problem)
+    return Exploration(seconds, report.get("requests", 0), origins, reported, problem, started_at)
 
 
 def replay(trial: Trial) -> Replays:

@@ -18,6 +18,7 @@ class Exploration(msgspec.Struct):
     witnessed: list[Origin]
     reported: dict[str, Origin] = {}  # vinv's open findings, by id
     problem: str = ""
+    started_at: float = 0.0  # by the wall clock
 
 
 class Replays(msgspec.Struct):

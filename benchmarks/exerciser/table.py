@@ -5,7 +5,7 @@ from statistics import geometric_mean, mean
 
 from benchmarks.exerciser.results import Exploration, Regressions, Replays, Trial
 from benchmarks.origins import KnownFault, Origin
-from benchmarks.subjects import REAL_APPS, Subject
+from benchmarks.subjects import REAL_APPS
 
 HEADINGS = (
     "App",
@@ -38,8 +38,12 @@ def _matched(faults: Iterable[KnownFault], origins: Iterable[Origin]) -> list[Kn
     return [fault for fault in faults if any(map(fault.matches, origins))]
 
 
-def _found(subject: Subject, run: Exploration) -> list[KnownFault]:
-    return _matched(subject.faults, run.reported.values())
+def _found(trial: Trial, run: Exploration) -> list[KnownFault]:
+    """Reported, and not first reached after the time was up, counting from the command's start."""
+    end = run.started_at + trial.seconds
+    in_time = _matched(trial.subject.faults, (o for o in run.witnessed if o.at <= end))
+    late = [f for f in _matched(trial.subject.faults, run.witnessed) if f not in in_time]
+    return [f for f in _matched(trial.subject.faults, run.reported.values()) if f not in late]
 
 
 def _origins(run: Exploration) -> int:
@@ -67,7 +71,7 @@ def _row(trials: Sequence[Trial]) -> tuple[str, ...]:
     return (
         subject.name,
         str(len(subject.faults)),
-        cell("vinv", lambda run: len(_found(subject, run))),
+        cell("vinv", lambda run: len(_found(trials[0], run))),
         cell("peer", lambda run: len(_matched(subject.faults, run.witnessed))),
         *both(_origins),
         *both(_rate),
@@ -88,9 +92,9 @@ def _totals(trials: Sequence[Trial]) -> Iterator[str]:
     for label, is_real in (("Known crashes in real apps", True), ("Planted bugs", False)):
         runs = [(trial, run) for trial, run in ours if (trial.subject in REAL_APPS) == is_real]
         for seed in sorted({trial.seed for trial, _ in runs}):
-            seeded = [(trial.subject, run) for trial, run in runs if trial.seed == seed]
-            found = sum(len(_found(subject, run)) for subject, run in seeded)
-            known = sum(len(subject.faults) for subject, _ in seeded)
+            seeded = [(trial, run) for trial, run in runs if trial.seed == seed]
+            found = sum(len(_found(trial, run)) for trial, run in seeded)
+            known = sum(len(trial.subject.faults) for trial, _ in seeded)
             yield f"{label}, seed {seed}: {found} of {known}."
     pairs = [(run, peer) for trial, run in ours if (peer := trial.load("peer", Exploration))]
     if pairs:
@@ -109,7 +113,7 @@ def _shortfalls(trial: Trial) -> Iterator[str]:
         if (run := trial.load(part, Exploration)) and run.problem:
             yield f"{name}: {part}: {run.problem}."
     if run := trial.load("vinv", Exploration):
-        missed = [f for f in trial.subject.faults if f not in _found(trial.subject, run)]
+        missed = [f for f in trial.subject.faults if f not in _found(trial, run)]
         if missed:
             yield f"{name}: vinv missed {'; '.join(map(str, missed))}."
         if decoys := _matched(trial.subject.decoys, run.reported.values()):
