@@ -191,3 +191,13 @@ def test_a_suffix_that_any_path_may_have_is_one_endpoint(tmp_path):
     with serving(tmp_path, ("{python}", "app.py", "{port}")) as world:
         units = {unit.id for unit in explore(world).result.units}
     assert units == {"GET /", "GET /about", "GET /feed"}
+
+
+def test_words_in_a_path_are_first_tried_together_as_a_link_shows_them(tmp_path):
+    with serving(copy_app("actions", tmp_path)) as world:
+        outcome = explore(world)
+    assert outcome.by_function()["bulk"].case.steps[-1].inputs.path == {
+        "area": "stock",
+        "kind": "crate",
+        "action": "weigh",
+    }

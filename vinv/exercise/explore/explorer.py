@@ -196,7 +196,8 @@ class Explorer:
             elif unit.discount > 1:
                 # The project's own handlers get a head start. Among the rest, the order is kept.
                 unit.spent = unit.spent or _HEAD_START_S + len(self._solvers) * 1e-6
-                unit.plan(1 if unit.calls else 0, self._solvers[unit])
+                is_linked = not unit.base and unit.operation.path in self._session.learner.linked
+                unit.plan(1 if unit.calls and not is_linked else 0, self._solvers[unit])
             else:
                 self._begin(unit, self._solvers[unit])
 

@@ -1,5 +1,6 @@
 """Makes an operation succeed, by changing whatever each refusal points at."""
 
+import re
 from itertools import product
 
 from vinv.exercise.catalog.model import outline
@@ -31,6 +32,10 @@ _MAX_PATHS = 8
 # The shares of optional members to send, in the body and in the query.
 _WHOLE_BODY, _BARE, _EVERYTHING = (1.0, 0.0), (0.0, 0.0), (1.0, 1.0)
 _SLOW_S = 0.3
+
+
+def _is_word(value: Tree) -> bool:
+    return isinstance(value, str) and re.fullmatch(r"[A-Za-z_-]+", value) is not None
 
 
 class Solver:
@@ -152,6 +157,9 @@ class Solver:
         own = {name: value for name, value in paths[0].items() if isinstance(value, Own)}
         linked = self._session.learner.linked.get(self._operation.path, [])[:2]
         firsts: list[dict[str, Tree]] = [paths[0], *linked]
+        if len(names) > 1 and not any(map(self._session.binder.can_make, paths[0].values())):
+            # Words such as a kind and an action go together only as a link shows them.
+            firsts.sort(key=lambda path: not all(map(_is_word, path.values())))
         return [path | own for path in firsts] + paths[1:]
 
     def _remember_paths(self) -> None:
