@@ -1,7 +1,8 @@
 from pathlib import Path
 
-from tests.tracer.support import trace, write_files
+from tests.tracer.support import batches, trace, write_files
 from vinv.messages.tracing import Crashed, Raised, RunEnded, RunStarted, SourceFile
+from vinv.tracer import spool
 from vinv.tracer.source import executable
 from vinv.tracer.spool import Outcome
 
@@ -169,3 +170,54 @@ def test_bytecode_is_cached_by_source(tmp_path):
 def test_a_huge_file_is_not_parsed_to_count_its_lines(tmp_path):
     (tmp_path / "table.py").write_text("ROW = 1\n" * 200_000)
     assert executable(tmp_path, Path("table.py")) is None
+
+
+def test_interleaved_runs_each_keep_every_line_once(run_source, tmp_path):
+    steps = "".join(f"    yield {n}\n" for n in range(300))
+    source = f"""def steps():\n{steps}
+import contextvars
+from _vinv_probe import runs
+contexts = [contextvars.copy_context() for _ in range(2)]
+begun = [context.run(runs.begin, str(n)) for n, context in enumerate(contexts)]
+for _ in range(2):
+    generators = [steps(), steps()]
+    for _ in range(300):
+        for context, generator in zip(contexts, generators):
+            context.run(next, generator)
+for run in begun:
+    run.end(False)
+"""
+    traced = run_source(source, spool_dir=tmp_path / "spool")
+    assert traced.lines["0"] == traced.lines["1"] == {("main.py", n) for n in range(2, 302)}
+    (writer,) = spool.writers(tmp_path / "spool")
+    assert sum((b.lines["run"] > 0).sum() for b in batches(tmp_path / "spool", writer)) == 600
+
+
+def test_a_run_may_have_any_name(run_source):
+    names = ["", 'a "b" \\ \n\x7f', "é☃😀", "x" * 301, "\n" * 400]
+    traced = run_source(f"""
+        from http import HTTPStatus
+        from _vinv_probe import runs
+        for name in {names!a}:
+            runs.begin(name).end(False, HTTPStatus.OK)
+    """)
+    kept = [name[:300] for name in names]
+    assert [event.name for event in traced.all(RunStarted)] == kept
+    assert [(run.name, run.status) for run in traced.all(RunEnded)] == [(n, 200) for n in kept]
+
+
+def test_a_class_is_not_taken_for_the_one_that_had_its_address(run_source):
+    traced = run_source("""
+        import gc
+        def take(thing): pass
+        for number in range(20):
+            take(type(f"Kind{number}", (), {})())
+            gc.collect()
+    """)
+    things = [call.arguments["thing"] for call in traced.of("take")]
+    assert things == [f"<__main__.Kind{number}>" for number in range(20)]
+
+
+def test_the_recorder_asked_for_is_the_one_in_use(run_everywhere, recorder):
+    traced = run_everywhere("from _vinv_probe import recorder; print(recorder.NATIVE)")
+    assert traced.process.stdout == f"{recorder == 'c'}\n"

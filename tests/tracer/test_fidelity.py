@@ -74,9 +74,26 @@ def test_functions_can_be_pickled_by_value(run_source):
         import cloudpickle, pickle
         def double(password):
             return password * 2
-        print(pickle.loads(cloudpickle.dumps(double))(4))
+        def count():
+            yield double(4)
+        print(*pickle.loads(cloudpickle.dumps(count))())
     """)
     assert traced.process.stdout == "8\n"
+
+
+def test_a_pickled_function_runs_under_the_other_recorder(run_source, recorder):
+    traced = run_source(f"""
+        import cloudpickle, os, subprocess, sys
+        def count():
+            yield 1
+        other = {{**os.environ, "VINV_RECORDER": {"python" if recorder == "c" else "c"!r}}}
+        load = (
+            "import pickle, sys; from _vinv_probe import runs; runs.begin('run');"
+            "print(*pickle.load(sys.stdin.buffer)())"
+        )
+        subprocess.run([sys.executable, "-c", load], input=cloudpickle.dumps(count), env=other)
+    """)
+    assert traced.process.stdout == "1\n"
 
 
 def test_finalizers_may_run_in_the_middle_of_setting_a_context_variable(

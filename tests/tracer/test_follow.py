@@ -112,3 +112,38 @@ def test_busy_threads_lose_nothing(run_everywhere):
     """)
     counts = collections.Counter(call.arguments["how"] for call in traced.of("work"))
     assert (counts, traced.dropped) == (dict.fromkeys("0123", 1000), 0)
+
+
+def test_a_copied_context_keeps_the_call_that_copied_it(run_everywhere):
+    """With enough variables of the app's own, the probe's lies at every depth of the mapping."""
+    traced = run_everywhere(f"""{PRELUDE}
+        import contextvars
+        def copy(variable):
+            work(0)
+            copied = contextvars.copy_context()
+            if variable:
+                variable.set(object())
+            work(0)
+            return copied
+        def restore(copied):
+            for variable, value in copied.items():
+                variable.set(value)
+            work(1)
+        def use(variable):
+            copied = copy(variable)
+            work(2)
+            contextvars.Context().run(restore, copied)
+            copied.run(work, 3)
+            work(2)
+            copied.run(work, 3)
+        for _ in range(200):
+            use(contextvars.ContextVar("theirs"))
+            use(None)
+    """)
+    callers = {(call.arguments["how"], call.caller) for call in traced.of("work")}
+    assert callers == {
+        ("0", "main.copy"),
+        ("1", "main.copy"),
+        ("2", "main.use"),
+        ("3", "main.copy"),
+    }

@@ -1,19 +1,9 @@
-/* Scope, Call and Site. `_vinv_probe/pure.py` says what each is for. */
+/* Call and Site. `_vinv_probe/pure.py` says what each is for. */
 
 #include "recorder.h"
 
 #include <stddef.h>
 #include <structmember.h>
-#include <time.h>
-
-typedef struct {
-    PyObject_HEAD
-    PyObject *hits;
-    PyObject *outer; /* NULL while it is not running */
-    Scope *scope;
-    char suspends;
-    Record record;
-} Call;
 
 typedef struct {
     PyObject_HEAD
@@ -21,114 +11,30 @@ typedef struct {
     char suspends;
 } Site;
 
-#define FAST(function) ((PyCFunction)(void (*)(void))(function))
+enum { MOST_SPARE = 32 };
 
-static PyTypeObject *CallType;
+PyTypeObject *CallType;
 static uint32_t last_id;
-static unsigned long collecting_thread;
-
-/* The clock of `time.perf_counter_ns`. */
-static int64_t clock_ns(void) {
-    struct timespec time;
-#ifdef __APPLE__
-    clock_gettime(CLOCK_UPTIME_RAW, &time);
-#else
-    clock_gettime(CLOCK_MONOTONIC, &time);
-#endif
-    return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
-}
-
-static void release(PyObject *self) {
-    PyTypeObject *type = Py_TYPE(self);
-    PyObject_GC_Del(self);
-    Py_DECREF(type);
-}
-
-/* A position is a Call or a Scope. */
-
-static Scope *scope_of(PyObject *position) {
-    return Py_TYPE(position) == CallType ? ((Call *)position)->scope : (Scope *)position;
-}
+static Call *spare[MOST_SPARE];
+static int spares;
 
 static Call *call_of(Site *site, PyObject *position) {
     Call *call = (Call *)position;
     return Py_TYPE(position) == CallType && call->record.symbol == site->symbol ? call : NULL;
 }
 
-static PyObject *get_position(void) { return shared.get(shared.now, NULL, 0); }
-
-static int collecting(void) {
-    return collecting_thread && collecting_thread == PyThread_get_thread_ident();
-}
-
-PyObject *calls_collecting(PyObject *module, PyObject *unused) {
-    return PyBool_FromLong(collecting());
-}
-
-PyObject *calls_note_collection(PyObject *module, PyObject *arguments) {
-    PyObject *phase, *details;
-    if (!PyArg_ParseTuple(arguments, "UO", &phase, &details)) return NULL;
-    int starting = PyUnicode_CompareWithASCIIString(phase, "start") == 0;
-    collecting_thread = starting ? PyThread_get_thread_ident() : 0;
-    return Py_NewRef(Py_None);
-}
-
-static int set_position(PyObject *position) {
-    if (collecting()) return 0;
-    PyObject *token = shared.set(shared.now, position);
-    Py_XDECREF(token);
-    return token ? 0 : forgive();
-}
-
-/* Scope */
-
-static int scope_init(Scope *self, PyObject *arguments, PyObject *keywords) {
-    PyObject *hits;
-    if (!PyArg_ParseTuple(arguments, "IO", &self->number, &hits)) return -1;
-    self->hits = Py_NewRef(hits);
-    return 0;
-}
-
-static int scope_traverse(Scope *self, visitproc visit, void *arg) {
-    Py_VISIT(Py_TYPE((PyObject *)self));
-    Py_VISIT(self->hits);
-    return 0;
-}
-
-static void scope_dealloc(Scope *self) {
-    PyObject_GC_UnTrack(self);
-    Py_CLEAR(self->hits);
-    Py_CLEAR(self->secret_numbers);
-    release((PyObject *)self);
-}
-
-static PyObject *get_self(PyObject *self, void *unused) { return Py_NewRef(self); }
-
-static PyObject *get_zero(PyObject *self, void *unused) { return PyLong_FromLong(0); }
-
-static PyMemberDef scope_members[] = {
-    {"hits", T_OBJECT_EX, offsetof(Scope, hits), READONLY},
-    {"number", T_UINT, offsetof(Scope, number), READONLY},
-    {"ended", T_BOOL, offsetof(Scope, ended), 0},
-    {"secret_numbers", T_OBJECT, offsetof(Scope, secret_numbers), 0},
-    {NULL},
-};
-
-static PyGetSetDef scope_properties[] = {
-    {"scope", get_self}, {"id", get_zero}, {"symbol", get_zero}, {NULL}};
-
-static PyType_Slot scope_slots[] = {
-    {Py_tp_new, PyType_GenericNew},   {Py_tp_init, scope_init},
-    {Py_tp_traverse, scope_traverse}, {Py_tp_dealloc, scope_dealloc},
-    {Py_tp_members, scope_members},   {Py_tp_getset, scope_properties},
-    {0},
-};
-
 /* Call */
+
+static Call *new_call(void) {
+    if (!spares) return (Call *)PyType_GenericAlloc(CallType, 0);
+    Call *call = spare[--spares];
+    call->record = (Record){0};
+    PyObject_GC_Track(PyObject_Init((PyObject *)call, CallType));
+    return call;
+}
 
 static int call_traverse(Call *self, visitproc visit, void *arg) {
     Py_VISIT(Py_TYPE((PyObject *)self));
-    Py_VISIT(self->hits);
     Py_VISIT(self->outer);
     Py_VISIT(self->scope);
     return 0;
@@ -137,9 +43,13 @@ static int call_traverse(Call *self, visitproc visit, void *arg) {
 static void call_dealloc(Call *self) {
     PyObject_GC_UnTrack(self);
     Py_CLEAR(self->outer);
-    Py_CLEAR(self->hits);
     Py_CLEAR(self->scope);
-    release((PyObject *)self);
+    if (spares == MOST_SPARE) {
+        release((PyObject *)self);
+        return;
+    }
+    spare[spares++] = self;
+    Py_DECREF(CallType);
 }
 
 static PyObject *call_enter(PyObject *self, PyObject *unused) { return Py_NewRef(Py_None); }
@@ -150,10 +60,9 @@ static int go_back(Call *self) {
     self->outer = NULL;
     int is_current = 1;
     if (self->suspends) { /* the collector may close it in somebody else's context */
-        PyObject *position = get_position();
+        PyObject *position = peek_position();
         is_current = position == (PyObject *)self;
         if (!position) PyErr_Clear();
-        Py_XDECREF(position);
     }
     int status = is_current ? set_position(outer) : 0;
     Py_DECREF(outer);
@@ -198,24 +107,25 @@ static PyMethodDef call_methods[] = {
 };
 
 static PyMemberDef call_members[] = {
-    {"hits", T_OBJECT_EX, offsetof(Call, hits), READONLY},
     {"scope", T_OBJECT_EX, offsetof(Call, scope), READONLY},
     {"id", T_UINT, offsetof(Call, record.id), READONLY},
     {"symbol", T_LONGLONG, offsetof(Call, record.symbol), READONLY},
     {NULL},
 };
 
+static PyObject *call_hits(Call *self, void *unused) { return Py_NewRef(self->scope->hits); }
+
+static PyGetSetDef call_properties[] = {{"hits", (getter)call_hits}, {NULL}};
+
 static PyType_Slot call_slots[] = {
     {Py_tp_traverse, call_traverse}, {Py_tp_dealloc, call_dealloc},
     {Py_tp_methods, call_methods},   {Py_tp_members, call_members},
-    {0},
+    {Py_tp_getset, call_properties}, {0},
 };
 
 static void join_scope(Call *call, Scope *scope) {
-    PyObject *left = (PyObject *)call->scope, *left_hits = call->hits;
+    PyObject *left = (PyObject *)call->scope;
     call->scope = (Scope *)Py_NewRef((PyObject *)scope);
-    call->hits = Py_NewRef(scope->hits);
-    Py_XDECREF(left_hits);
     Py_XDECREF(left);
 }
 
@@ -226,7 +136,7 @@ static int site_init(Site *self, PyObject *arguments, PyObject *keywords) {
 }
 
 static PyObject *position_to_enter_from(void) {
-    PyObject *position = get_position();
+    PyObject *position = Py_XNewRef(peek_position());
     if (!position || !scope_of(position)->ended) return position;
     PyObject *inherited = PyObject_CallMethod(shared.hooks, "inherit", "O", position);
     if (!inherited && forgive() == 0) return position;
@@ -237,7 +147,7 @@ static PyObject *position_to_enter_from(void) {
 static PyObject *site_enter(Site *self, PyObject *const *arguments, Py_ssize_t count) {
     PyObject *outer = position_to_enter_from();
     if (!outer) return NULL;
-    Call *call = (Call *)PyType_GenericAlloc(CallType, 0);
+    Call *call = new_call();
     if (!call) {
         Py_DECREF(outer);
         return NULL;
@@ -267,7 +177,7 @@ static PyObject *site_enter(Site *self, PyObject *const *arguments, Py_ssize_t c
 }
 
 static PyObject *note_result(Site *self, PyObject *value, PyObject *shown) {
-    PyObject *position = get_position();
+    PyObject *position = Py_XNewRef(peek_position());
     if (!position) return NULL;
     Call *call = call_of(self, position);
     int status = call ? summarise(shown, call->scope, &call->record, RESULT) : 0;
@@ -282,7 +192,7 @@ static PyObject *site_secret_result(Site *self, PyObject *value) {
 }
 
 static PyObject *site_pause(Site *self, PyObject *value) {
-    PyObject *position = get_position();
+    PyObject *position = Py_XNewRef(peek_position());
     if (!position) return NULL;
     Call *call = call_of(self, position);
     int status = call ? go_back(call) : 0;
@@ -294,7 +204,7 @@ static PyObject *site_resume(Site *self, PyObject *const *arguments, Py_ssize_t 
     if (count != 2) return PyErr_Format(PyExc_TypeError, "resume() takes a position and a value");
     Call *call = call_of(self, arguments[0]);
     if (call && !call->outer) {
-        if (!(call->outer = get_position())) return NULL;
+        if (!(call->outer = Py_XNewRef(peek_position()))) return NULL;
         Scope *scope = scope_of(call->outer);
         if (scope->number && !scope->ended) join_scope(call, scope);
         if (set_position((PyObject *)call) < 0) return NULL;
@@ -323,19 +233,8 @@ static PyType_Slot site_slots[] = {
     {0},
 };
 
-int add_types(PyObject *module) {
-    unsigned int plain = Py_TPFLAGS_DEFAULT, collected = plain | Py_TPFLAGS_HAVE_GC;
-    PyType_Spec specs[] = {
-        {"_vinv_probe._native.Scope", sizeof(Scope), 0, collected | Py_TPFLAGS_BASETYPE, scope_slots},
-        {"_vinv_probe._native.Site", sizeof(Site), 0, plain, site_slots},
-        {"_vinv_probe._native.Call", sizeof(Call), 0, collected | Py_TPFLAGS_DISALLOW_INSTANTIATION,
-         call_slots},
-    };
-    PyObject *type = NULL;
-    for (size_t index = 0; index < sizeof specs / sizeof *specs; index++) {
-        type = PyType_FromSpec(&specs[index]);
-        if (!type || PyModule_AddType(module, (PyTypeObject *)type) < 0) return -1;
-    }
-    CallType = (PyTypeObject *)type;
-    return 0;
+int add_calls(PyObject *module) {
+    PyType_Spec site = {MODULE "Site", sizeof(Site), 0, PLAIN, site_slots};
+    PyType_Spec call = {MODULE "Call", sizeof(Call), 0, COLLECTED | MADE_IN_C, call_slots};
+    return add_type(module, &site) && (CallType = add_type(module, &call)) ? 0 : -1;
 }

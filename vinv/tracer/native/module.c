@@ -1,5 +1,7 @@
 #include "recorder.h"
 
+#define INTERFACE 2 /* as `_vinv_probe/recorder.py` expects it */
+
 Shared shared;
 
 /* Swallow the recorder's own want of stack or memory (0). Anything else came from one of the
@@ -11,20 +13,28 @@ int forgive(void) {
     return 0;
 }
 
-/* The C function behind a method, if it is called in the way that we expect. */
-static PyCFunction function_of(PyObject *owner, const char *name, int flags) {
-    PyObject *method = PyObject_GetAttrString(owner, name);
-    if (!method) return NULL;
-    int expected = PyCFunction_GetFlags(method) == flags;
-    PyCFunction function = expected ? PyCFunction_GetFunction(method) : NULL;
-    Py_DECREF(method);
-    if (!function) PyErr_Format(PyExc_ImportError, "ContextVar.%s has changed", name);
-    return function;
+/* The last step in freeing an object of one of our collected types. */
+void release(PyObject *self) {
+    PyTypeObject *type = Py_TYPE(self);
+    PyObject_GC_Del(self);
+    Py_DECREF(type);
+}
+
+/* `few` if it is large enough, or else memory for the caller to free, or NULL with an exception. */
+char *with_room(char *few, size_t size, size_t needed) {
+    char *room = needed <= size ? few : PyMem_Malloc(needed);
+    if (!room) PyErr_NoMemory();
+    return room;
+}
+
+PyTypeObject *add_type(PyObject *module, PyType_Spec *spec) {
+    PyTypeObject *type = (PyTypeObject *)PyType_FromSpec(spec);
+    return type && PyModule_AddType(module, type) == 0 ? type : NULL;
 }
 
 static PyObject *configure(PyObject *module, PyObject *arguments) {
-    if (!PyArg_ParseTuple(arguments, "OOOO!OO", &shared.now, &shared.outside, &shared.hidden,
-                          &PyDict_Type, &shared.type_ids, &shared.hash_key, &shared.hooks))
+    if (!PyArg_ParseTuple(arguments, "OOO!OO", &shared.outside, &shared.hidden, &PyDict_Type,
+                          &shared.type_ids, &shared.hash_key, &shared.hooks))
         return NULL;
     Py_INCREF(arguments);
     PyObject *imp = PyImport_ImportModule("_imp");
@@ -32,18 +42,6 @@ static PyObject *configure(PyObject *module, PyObject *arguments) {
     shared.keyed_hash = PyObject_GetAttrString(imp, "source_hash");
     Py_DECREF(imp);
     return shared.keyed_hash ? Py_NewRef(Py_None) : NULL;
-}
-
-static int find_variable_methods(void) {
-    PyObject *contextvars = PyImport_ImportModule("_contextvars");
-    if (!contextvars) return -1;
-    PyObject *sample = PyObject_CallMethod(contextvars, "ContextVar", "s", "");
-    Py_DECREF(contextvars);
-    if (!sample) return -1;
-    shared.set = function_of(sample, "set", METH_O);
-    shared.get = shared.set ? (void *)function_of(sample, "get", METH_FASTCALL) : NULL;
-    Py_DECREF(sample);
-    return shared.get ? 0 : -1;
 }
 
 static PyMethodDef functions[] = {
@@ -54,8 +52,7 @@ static PyMethodDef functions[] = {
     {"detach", segment_detach, METH_NOARGS, NULL},
     {"room", segment_room, METH_NOARGS, NULL},
     {"segment_count", segment_count, METH_NOARGS, NULL},
-    {"note_collection", calls_note_collection, METH_VARARGS, NULL},
-    {"collecting", calls_collecting, METH_NOARGS, NULL},
+    {"forget_types", summary_forget_types, METH_NOARGS, NULL},
     {NULL},
 };
 
@@ -64,6 +61,8 @@ static struct PyModuleDef definition = {
 
 PyMODINIT_FUNC PyInit__native(void) {
     PyObject *module = PyModule_Create(&definition);
-    if (module && (find_variable_methods() < 0 || add_types(module) < 0)) Py_CLEAR(module);
+    if (module && (add_position(module) < 0 || add_runs(module) < 0 || add_calls(module) < 0 ||
+                   add_lines(module) < 0 || PyModule_AddIntMacro(module, INTERFACE) < 0))
+        Py_CLEAR(module);
     return module;
 }

@@ -4,6 +4,13 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 #include <stdint.h>
+#include <time.h>
+
+#define MODULE "_vinv_probe._native."
+#define PLAIN Py_TPFLAGS_DEFAULT
+#define COLLECTED (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC)
+#define MADE_IN_C Py_TPFLAGS_DISALLOW_INSTANTIATION
+#define FAST(function) ((PyCFunction)(void (*)(void))(function))
 
 /* The spool's format, as `_vinv_probe/layout.py` defines it. */
 enum { ARGUMENTS = 6, RESULT = ARGUMENTS };
@@ -26,28 +33,80 @@ typedef struct {
     PyObject *hits, *secret_numbers;
     unsigned int number;
     char ended;
+    /* Of a run: */
+    PyObject *name, *outer, *request;
+    long long start;
+    Py_ssize_t lines_written;
 } Scope;
+
+typedef struct {
+    PyObject_HEAD
+    PyObject *outer; /* NULL while it is not running */
+    Scope *scope;
+    char suspends;
+    Record record;
+} Call;
+
+enum { FEW_HITS = 32 };
+
+typedef struct {
+    PyObject_HEAD
+    uint64_t serial;
+    size_t count, capacity;
+    int64_t *ids; /* in the order they were first reached */
+    int64_t few[FEW_HITS];
+} Hits;
 
 /* What `configure` was given. All of it lives as long as the process. */
 typedef struct {
-    PyObject *now, *outside, *hidden, *type_ids, *hash_key, *hooks, *keyed_hash;
-    /* `ContextVar.get` and `.set`, which the limited API offers only as methods. */
-    PyObject *(*get)(PyObject *variable, PyObject *const *arguments, Py_ssize_t count);
-    PyCFunction set;
+    PyObject *outside, *hidden, *type_ids, *hash_key, *hooks, *keyed_hash;
 } Shared;
 
 extern Shared shared;
+extern PyTypeObject *CallType, *HitsType;
+
+/* A position is a Call or a Scope. */
+static inline Scope *scope_of(PyObject *position) {
+    return Py_TYPE(position) == CallType ? ((Call *)position)->scope : (Scope *)position;
+}
+
+/* The clock of `time.perf_counter_ns`. */
+static inline int64_t clock_ns(void) {
+    struct timespec time;
+#ifdef __APPLE__
+    clock_gettime(CLOCK_UPTIME_RAW, &time);
+#else
+    clock_gettime(CLOCK_MONOTONIC, &time);
+#endif
+    return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+}
 
 /* calls.c */
-int add_types(PyObject *module);
-PyObject *calls_note_collection(PyObject *module, PyObject *arguments);
-PyObject *calls_collecting(PyObject *module, PyObject *unused);
+int add_calls(PyObject *module);
+
+/* lines.c */
+int add_lines(PyObject *module);
+PyObject *new_hits(void);
 
 /* module.c */
 int forgive(void);
+void release(PyObject *self);
+char *with_room(char *few, size_t size, size_t needed);
+PyTypeObject *add_type(PyObject *module, PyType_Spec *spec);
+
+/* position.c */
+int add_position(PyObject *module);
+PyObject *peek_position(void); /* borrowed, until Python code next runs */
+int set_position(PyObject *position);
+int collecting(void);
+
+/* runs.c */
+int add_runs(PyObject *module);
+void forget_process(void);
 
 /* segment.c */
 int append_bytes(const void *data, size_t size);
+int append_event(const char *text, size_t text_size, const int64_t *ids, size_t count);
 PyObject *segment_append(PyObject *module, PyObject *bytes);
 PyObject *segment_encode_event(PyObject *module, PyObject *arguments);
 PyObject *segment_attach(PyObject *module, PyObject *arguments);
@@ -58,3 +117,4 @@ void count_drop(void);
 
 /* summary.c */
 int summarise(PyObject *value, Scope *scope, Record *record, int index);
+PyObject *summary_forget_types(PyObject *module, PyObject *unused);

@@ -35,30 +35,58 @@ PyObject *segment_append(PyObject *module, PyObject *bytes) {
     return written < 0 ? NULL : PyBool_FromLong(written);
 }
 
+static size_t event_size(size_t text_size, size_t count) {
+    size_t chunk = sizeof(Record) - 1, size = 2 * sizeof(uint32_t) + text_size + 8 * count;
+    return (size + chunk - 1) / chunk * sizeof(Record);
+}
+
+/* Copies to `data + at`, stepping over each slot's kind, and gives where to go on. */
+static size_t spread(char *data, size_t at, const void *source, size_t size) {
+    for (size_t done = 0, part; done < size; done += part, at += part) {
+        if (at % sizeof(Record) == 0) {
+            data[at] = at ? CONTINUED : EVENT;
+            at++;
+        }
+        part = sizeof(Record) - at % sizeof(Record);
+        if (part > size - done) part = size - done;
+        memcpy(data + at, (const char *)source + done, part);
+    }
+    return at;
+}
+
+static void encode(char *data, const char *text, size_t text_size, const int64_t *ids, size_t count) {
+    uint32_t sizes[2] = {(uint32_t)text_size, (uint32_t)(count * sizeof *ids)};
+    size_t at = spread(data, spread(data, 0, sizes, sizeof sizes), text, text_size);
+    at = spread(data, at, ids, sizes[1]);
+    memset(data + at, 0, event_size(text_size, count) - at);
+}
+
+/* As `append_bytes`. */
+int append_event(const char *text, size_t text_size, const int64_t *ids, size_t count) {
+    size_t size = event_size(text_size, count);
+    char few[8 * sizeof(Record)], *data = with_room(few, sizeof few, size);
+    if (!data) return -1;
+    encode(data, text, text_size, ids, count);
+    int written = append_bytes(data, size);
+    if (data != few) PyMem_Free(data);
+    return written;
+}
+
 /* encode_event(text: bytes, ids: list[int]) -> bytes, in whole slots. */
 PyObject *segment_encode_event(PyObject *module, PyObject *arguments) {
     const char *text;
     Py_ssize_t text_size;
-    PyObject *ids;
-    if (!PyArg_ParseTuple(arguments, "y#O!", &text, &text_size, &PyList_Type, &ids)) return NULL;
-    uint32_t sizes[2] = {(uint32_t)text_size, (uint32_t)(PyList_Size(ids) * sizeof(int64_t))};
-    size_t chunk = sizeof(Record) - 1;
-    size_t slots = (sizeof sizes + sizes[0] + sizes[1] + chunk - 1) / chunk;
-    PyObject *encoded = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)(slots * sizeof(Record)));
-    if (!encoded) return NULL;
-
-    /* Laid out in one piece first, then spread from the end to make way for each slot's kind. */
-    char *data = memset(PyBytes_AsString(encoded), 0, slots * sizeof(Record));
-    memcpy(data, sizes, sizeof sizes);
-    memcpy(data + sizeof sizes, text, sizes[0]);
-    for (size_t index = 0; index < sizes[1] / sizeof(int64_t); index++) {
-        int64_t id = PyLong_AsLongLong(PyList_GetItem(ids, (Py_ssize_t)index));
-        memcpy(data + sizeof sizes + sizes[0] + index * sizeof id, &id, sizeof id);
-    }
-    for (size_t slot = slots; slot--;) {
-        memmove(data + slot * sizeof(Record) + 1, data + slot * chunk, chunk);
-        data[slot * sizeof(Record)] = slot ? CONTINUED : EVENT;
-    }
+    PyObject *list;
+    if (!PyArg_ParseTuple(arguments, "y#O!", &text, &text_size, &PyList_Type, &list)) return NULL;
+    size_t count = (size_t)PyList_Size(list);
+    int64_t *ids = PyMem_Malloc(count * sizeof *ids);
+    if (!ids) return PyErr_NoMemory();
+    for (size_t index = 0; index < count; index++)
+        ids[index] = PyLong_AsLongLong(PyList_GetItem(list, (Py_ssize_t)index));
+    Py_ssize_t size = (Py_ssize_t)event_size((size_t)text_size, count);
+    PyObject *encoded = PyBytes_FromStringAndSize(NULL, size);
+    if (encoded) encode(PyBytes_AsString(encoded), text, (size_t)text_size, ids, count);
+    PyMem_Free(ids);
     return encoded;
 }
 
@@ -83,6 +111,7 @@ PyObject *segment_attach(PyObject *module, PyObject *arguments) {
 
 PyObject *segment_detach(PyObject *module, PyObject *unused) {
     detached.dropped = attached = 0;
+    forget_process();
     switch_to(&detached, sizeof(Header));
     return Py_NewRef(Py_None);
 }

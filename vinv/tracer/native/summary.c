@@ -4,7 +4,12 @@
 
 #include <string.h>
 
-enum { LONGEST_HASHED = 4096, RECENT_TEXTS = 256 };
+enum { LONGEST_HASHED = 4096, RECENT_TEXTS = 256, RECENT_TYPES = 64 };
+
+static struct {
+    PyTypeObject *type;
+    uint32_t id;
+} recent_types[RECENT_TYPES];
 
 static int64_t pair(Py_ssize_t high, uint32_t low) {
     return (int64_t)(high & 0x7FFFFFFF) << 32 | low;
@@ -63,17 +68,35 @@ static int summarise_text(PyObject *value, int tag, int64_t *bits) {
     return tag;
 }
 
-static int summarise_object(PyObject *value, PyTypeObject *type, int64_t *bits) {
+/* A class has gone, and another may get its address. */
+PyObject *summary_forget_types(PyObject *module, PyObject *unused) {
+    memset(recent_types, 0, sizeof recent_types);
+    return Py_NewRef(Py_None);
+}
+
+static int look_up_type(PyTypeObject *type, uint32_t *number) {
     PyObject *address = PyLong_FromVoidPtr(type);
     if (!address) return -1;
     PyObject *id = Py_XNewRef(PyDict_GetItemWithError(shared.type_ids, address));
     Py_DECREF(address);
     if (!id) id = PyObject_CallMethod(shared.hooks, "name_type", "(O)", type);
     if (!id) return -1;
+    *number = (uint32_t)PyLong_AsUnsignedLongMask(id);
+    Py_DECREF(id);
+    return 0;
+}
+
+static int summarise_object(PyObject *value, PyTypeObject *type, int64_t *bits) {
+    size_t at = ((uint64_t)(uintptr_t)type * 0x9E3779B97F4A7C15u >> 32) % RECENT_TYPES;
+    uint32_t id = recent_types[at].id;
+    if (recent_types[at].type != type || !id) {
+        if (look_up_type(type, &id) < 0) return -1;
+        recent_types[at].type = type;
+        recent_types[at].id = id;
+    }
     int sized = type == &PyDict_Type || type == &PyList_Type || type == &PyTuple_Type ||
                 type == &PySet_Type || type == &PyFrozenSet_Type;
-    *bits = pair(sized ? PyObject_Size(value) : 0, (uint32_t)PyLong_AsUnsignedLongMask(id));
-    Py_DECREF(id);
+    *bits = pair(sized ? PyObject_Size(value) : 0, id);
     return sized ? SIZED : OBJECT;
 }
 

@@ -31,10 +31,11 @@ def file_id(path: str, source: bytes) -> int:
     return int.from_bytes(digest[:8], "big") >> layout.FILE_SHIFT + 1
 
 
-def compile_traced(source: bytes, filename: str, path: str) -> Compiled:
+def compile_traced(source: bytes, filename: str, path: str, native: bool) -> Compiled:
+    """`native` says that the code is for the C recorder."""
     feedback = config.feedback_socket is not None
     unplaced = "coverage" in sys.modules or sys.gettrace() is not None
-    variant = repr((path, feedback, unplaced, sys.flags.optimize, MAGIC_NUMBER)).encode()
+    variant = repr((path, feedback, unplaced, native, sys.flags.optimize, MAGIC_NUMBER)).encode()
     entry = _CacheEntry(variant, source) if config.cache_dir else None
     compiled = entry.load() if entry else None
     if compiled is None:
@@ -43,7 +44,9 @@ def compile_traced(source: bytes, filename: str, path: str) -> Compiled:
         from .rewrite import Rewriter
 
         tree = ast.parse(source, filename)
-        rewriter = Rewriter(file_id(path, source), feedback=feedback, unplaced=unplaced)
+        rewriter = Rewriter(
+            file_id(path, source), feedback=feedback, unplaced=unplaced, native=native
+        )
         rewriter.module(tree)
         code = compile(tree, filename, "exec", dont_inherit=True)
         compiled = Compiled(code, sorted(rewriter.lines), rewriter.symbols)

@@ -32,10 +32,11 @@ _NOT_EVALUATED_HERE = {"annotation", "pattern", "type_params", "ctx", "op", "ops
 
 
 class Expressions:
-    def __init__(self, file_id: int, feedback: bool) -> None:
+    def __init__(self, file_id: int, feedback: bool, native: bool) -> None:
         self.generators: set[bytes] = set()  # the sites of functions that yield
         self._file_id = file_id
         self._feedback = feedback
+        self._native = native
         self._indexes = itertools.count()
         self._site: bytes | None = None
         self._callee: ast.expr | None = None
@@ -109,7 +110,7 @@ class Expressions:
             self._method(node, node.func, secret)
 
     def _arm(self, node: ast.expr) -> ast.expr:
-        hit = nodes.hit(self.new_arm(), nodes.start_of(node))
+        hit = nodes.hit(self.new_arm(), nodes.start_of(node), self._native)
         return ast.BoolOp(ast.Or(), [hit, node], **span_of(node))
 
     def _compare(self, node: ast.Compare, secret: bool) -> None:

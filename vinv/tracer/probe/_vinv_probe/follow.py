@@ -45,7 +45,7 @@ def _follow_greenlets(greenlet: Any) -> None:
         current = greenlet.getcurrent()
         found = vars(current).get(_ORIGIN)
         while found is None and (current := current.parent) is not None:
-            found = (current.gr_context or {}).get(now)
+            found = recorder.position_in(current.gr_context) if current.gr_context else None
         return None if found is recorder.UNKNOWN or found is recorder.OUTSIDE else found
 
     recorder.origins.insert(0, origin)

@@ -43,6 +43,7 @@ def make_id(file: int, kind: int, index: int) -> int:
 PLACEHOLDER = b"\0vinv\0"
 NOW = PLACEHOLDER + b"now"
 OBSERVER = PLACEHOLDER + b"observer"
+HIT = PLACEHOLDER + b"hit "  # and then an id
 
 
 def site_placeholder(index: int) -> bytes:

@@ -42,7 +42,7 @@ def traced_code(filename: str, imported_as: str | None = None) -> CodeType | Non
         # Pony turns the bytecode of the user's lambdas and generator expressions into SQL.
         if b"pony.orm" in source or "pony.orm" in sys.modules:
             return None
-        unit = compiled.compile_traced(source, filename, path)
+        unit = compiled.compile_traced(source, filename, path, recorder.NATIVE)
         _announce(unit, path, paths.module_name(path, imported_as), source)
         return bind(unit.code, filename, _objects(unit))
     except Exception:
@@ -53,7 +53,11 @@ def bind(code: CodeType, filename: str, objects: dict[bytes, object]) -> CodeTyp
     def bound(constant: Any) -> object:
         if type(constant) is CodeType:
             return bind(constant, filename, objects)
-        return objects.get(constant, constant) if type(constant) is bytes else constant
+        if type(constant) is not bytes:
+            return constant
+        if constant.startswith(layout.HIT):
+            return recorder.core.Line(int(constant[len(layout.HIT) :]))
+        return objects.get(constant, constant)
 
     return code.replace(co_consts=tuple(map(bound, code.co_consts)), co_filename=filename)
 

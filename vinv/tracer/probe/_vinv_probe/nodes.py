@@ -8,7 +8,7 @@ vanish at shutdown while the app's finalizers still run. Each is compiled as a p
 import ast
 from typing import Any
 
-from .layout import NOW
+from .layout import HIT, NOW
 from .redact import is_sensitive
 
 Place = dict[str, Any]
@@ -35,14 +35,12 @@ def call(target: bytes, method: str, arguments: list[Any], place: Place) -> ast.
     return ast.Call(function, nodes, [], **place)
 
 
-def hit(identifier: int, place: Place) -> ast.expr:
-    """`now.get().hits[identifier]`, which notes the id and is 0, all without a Python frame."""
+def hit(identifier: int, place: Place, native: bool) -> ast.expr:
+    """`-line` or `now.get().hits[identifier]`. Each notes the id and is 0, with no Python frame."""
+    if native:
+        return ast.UnaryOp(ast.USub(), ast.Constant(HIT + b"%d" % identifier, **place), **place)
     hits = ast.Attribute(call(NOW, "get", [], place), "hits", _LOAD, **place)
     return ast.Subscript(hits, ast.Constant(identifier, **place), _LOAD, **place)
-
-
-def hit_statement(identifier: int, place: Place) -> ast.stmt:
-    return ast.Expr(hit(identifier, place), **place)
 
 
 def label(node: ast.AST | None) -> str:

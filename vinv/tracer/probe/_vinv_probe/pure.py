@@ -17,7 +17,7 @@ from types import TracebackType
 from typing import Any, TypeVar
 
 from . import config, layout
-from .layout import BOOL, COMMITTED, DROPPED, INT, NONE, REDACTED, RETURNED, SEALED
+from .layout import ABSENT, BOOL, COMMITTED, DROPPED, INT, NONE, REDACTED, RETURNED, SEALED
 from .segments import clock
 
 T = TypeVar("T")
@@ -25,16 +25,17 @@ T = TypeVar("T")
 _LONGEST_HASHED = 4096
 _RECENT_TEXTS = 256
 _LENGTH_BITS = 0x7FFFFFFF << 32
-_PADDING = {2 * n: (0, 0) * (layout.ARGUMENTS - n) for n in range(layout.ARGUMENTS + 1)}
-_NO_RESULT = (NONE, 0)
+_NOTHING = object()
 _CHUNK = layout.SLOT - 1
 _EVENT, _CONTINUED = bytes([layout.EVENT]), bytes([layout.CONTINUED])
 _pack = layout.CALL.pack
+_pack_short = struct.Struct("=3B4xBIIIi4q2q32xq").pack  # the same, for up to two arguments
 _double, _signed = struct.Struct("=d").pack, struct.Struct("=q").unpack
 _first_word = struct.Struct("=I").unpack_from
 _next_id = itertools.count(1).__next__
 
-_now: "ContextVar[Call | Scope]"
+_get: Callable[[], Any]  # the position
+_set: Callable[["Call | Scope"], object]
 _outside: "Scope"
 _hidden: object
 _type_ids: dict[int, int]
@@ -49,17 +50,28 @@ _recent_texts: dict[int | None, tuple[int, int]] = {}
 _allocated: Callable[[], tuple[int, int]] | None = None
 
 
+def adopt(variable: ContextVar[Any]) -> ContextVar[Any]:
+    """Keep the position in `variable`. Gives what others are to `get` and `set` it with."""
+    global _get, _set
+    _get, _set = variable.get, variable.set
+    return variable
+
+
+def position_of(value: T) -> T:
+    """The position that a value of the variable stands for."""
+    return value
+
+
+def forget_types() -> None:
+    """`type_ids` has lost an entry, of which this recorder keeps no copy."""
+
+
 def configure(
-    now: "ContextVar[Call | Scope]",
-    outside: "Scope",
-    hidden: object,
-    type_ids: dict[int, int],
-    hash_key: int,
-    hooks: object,
+    outside: "Scope", hidden: object, type_ids: dict[int, int], hash_key: int, hooks: object
 ) -> None:
     """`hooks` holds the slow paths, which both recorders share: see `recorder.Hooks`."""
-    global _now, _outside, _hidden, _type_ids, _hash_key, _hooks, _allocated
-    _now, _outside, _hidden, _type_ids = now, outside, hidden, type_ids
+    global _outside, _hidden, _type_ids, _hash_key, _hooks, _allocated
+    _outside, _hidden, _type_ids = outside, hidden, type_ids
     _hash_key, _hooks = hash_key, hooks
     if config.allocations:
         import tracemalloc
@@ -165,6 +177,13 @@ def _summarise(value: Any, scope: "Scope") -> tuple[int, int]:
     return layout.OBJECT, type_id
 
 
+def _summarise_others(arguments: tuple[object, ...], scope: "Scope") -> tuple[int, ...]:
+    summaries: tuple[int, ...] = ()
+    for argument in arguments:
+        summaries += _summarise(argument, scope)
+    return summaries + (ABSENT, 0) * (layout.ARGUMENTS - 2 - len(arguments))
+
+
 def _summarise_text(text: str, plain_hash: int | None) -> tuple[int, int]:
     data = text[:_LONGEST_HASHED].encode("utf-8", "surrogatepass")
     summary = layout.STR, len(text) << 32 & _LENGTH_BITS | _keyed_hash(data, len(text))
@@ -184,6 +203,12 @@ class Scope:
 
     id = 0
     symbol = 0
+    # Of a run:
+    name: str
+    start: int
+    outer: Any
+    request: Any = None  # for the web probe
+    lines_written = 0
 
     def __init__(self, number: int, hits: dict[int, int]) -> None:
         self.number = number
@@ -196,40 +221,60 @@ class Scope:
         return self
 
 
+class Line:
+    """The C recorder's line probe, for a function that was pickled in a process which had it."""
+
+    def __init__(self, identifier: int) -> None:
+        self.id = identifier
+
+    def __neg__(self) -> int:
+        zero: int = _get().hits[self.id]
+        return zero
+
+
 class Call:
-    __slots__ = ("begun", "hits", "id", "outer", "result", "scope", "symbol")
-    begun: tuple[int, int, bool, tuple[int, ...], int, int]  # as `__exit__` unpacks it
+    __slots__ = ("begun", "hits", "id", "outer", "scope", "symbol", "tag", "value")
+    begun: tuple[Any, ...]  # as `__exit__` unpacks it
     hits: dict[int, int]
     id: int
     outer: "Call | Scope | None"  # the position to go back to; None while it is not running
-    result: tuple[int, int]
     scope: Scope
     symbol: int
+    tag: int  # with `value`, the summary of its result
+    value: int
 
     __enter__ = tuple  # does nothing, without the cost of a Python frame
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
         try:
-            parent, caller, suspends, arguments, allocated, start = self.begun
-            duration = clock() - start
+            duration = clock()
+            parent, caller, suspends, t1, v1, t2, v2, more, allocated, start = self.begun
+            duration -= start
             if _allocated is not None:
                 allocated = max(-(1 << 31), min(_allocated()[0] - allocated, (1 << 31) - 1))
             outer, self.outer = self.outer, None
             # The collector may close a generator or coroutine in somebody else's context.
-            if outer is not None and (not suspends or _now.get() is self):  # noqa: SIM102
+            if outer is not None and (not suspends or _get() is self):  # noqa: SIM102
                 if not (_collecting_thread and collecting()):
-                    _now.set(outer)
-            scope, outcome = self.scope, RETURNED
-            tag, value = self.result
-            if error is not None:
+                    _set(outer)
+            scope = self.scope
+            if error is None:
+                outcome, tag, value = RETURNED, self.tag, self.value
+            else:
                 tag = layout.ERROR
                 outcome, value = _hooks.note_error(self, error, traceback)
             # Spelled out, because passing them with `*` takes as long as the rest of this method.
-            t1, v1, t2, v2, t3, v3, t4, v4, t5, v5, t6, v6 = arguments + _PADDING[len(arguments)]
-            record = _pack(
-                outcome, t1, t2, t3, t4, t5, t6, tag, self.id, parent, scope.number, allocated,
-                self.symbol, caller, start, duration, v1, v2, v3, v4, v5, v6, value,
-            )  # fmt: skip
+            if more:
+                t3, v3, t4, v4, t5, v5, t6, v6 = more
+                record = _pack(
+                    outcome, t1, t2, t3, t4, t5, t6, tag, self.id, parent, scope.number, allocated,
+                    self.symbol, caller, start, duration, v1, v2, v3, v4, v5, v6, value,
+                )  # fmt: skip
+            else:
+                record = _pack_short(
+                    outcome, t1, t2, tag, self.id, parent, scope.number, allocated,
+                    self.symbol, caller, start, duration, v1, v2, value,
+                )  # fmt: skip
             append(record)
             if scope.ended:
                 _hooks.note_late_lines(scope)
@@ -246,8 +291,8 @@ class Site:
         self.symbol = symbol
         self.suspends = suspends
 
-    def enter(self, *arguments: object) -> Call:
-        outer = _now.get()
+    def enter(self, first: Any = _NOTHING, second: Any = _NOTHING, *others: object) -> Call:
+        outer = _get()
         scope = outer.scope
         if scope.ended:
             try:  # noqa: SIM105 (suppress() needs the stack that has just run out)
@@ -255,10 +300,15 @@ class Site:
             except RecursionError:
                 pass
             scope = _outside if outer.scope.ended else outer.scope
-        summaries: tuple[int, ...] = ()
+        t1 = v1 = t2 = v2 = 0
+        more: Any = ()
         try:
-            for argument in arguments:
-                summaries += _summarise(argument, scope)
+            if first is not _NOTHING:
+                t1, v1 = _summarise(first, scope)
+                if second is not _NOTHING:
+                    t2, v2 = _summarise(second, scope)
+                    if others:
+                        more = _summarise_others(others, scope)
         except RecursionError:
             pass
         call = Call()
@@ -267,22 +317,23 @@ class Site:
         call.outer = outer
         call.scope = scope
         call.hits = scope.hits
+        call.value = 0
         if _collecting_thread and collecting():
-            call.result = (layout.ABSENT, 0)
+            call.tag = ABSENT
         else:
-            call.result = _NO_RESULT
-            _now.set(call)
+            call.tag = NONE
+            _set(call)
         allocated = 0 if _allocated is None else _allocated()[0]
-        call.begun = (outer.id, outer.symbol, self.suspends, summaries, allocated, clock())
+        call.begun = outer.id, outer.symbol, self.suspends, t1, v1, t2, v2, more, allocated, clock()
         return call
 
     def result(self, value: T) -> T:
-        call: Any = _now.get()
+        call = _get()
         if call.symbol == self.symbol:
             try:
-                call.result = _summarise(value, call.scope)
+                call.tag, call.value = _summarise(value, call.scope)
             except RecursionError:
-                call.result = (layout.ABSENT, 0)
+                call.tag, call.value = ABSENT, 0
         return value
 
     def secret_result(self, value: T) -> T:
@@ -291,18 +342,18 @@ class Site:
 
     def pause(self, value: T) -> T:
         """A generator yields: its consumer is the current call again."""
-        call: Any = _now.get()
+        call = _get()
         if call.symbol == self.symbol and call.outer is not None and not collecting():
-            _now.set(call.outer)
+            _set(call.outer)
             call.outer = None
         return value
 
     def resume(self, call: Any, sent: T) -> T:
         """`call` is the position from before the yield, kept on the generator's own stack."""
         if call.symbol == self.symbol and call.outer is None and not collecting():
-            call.outer = outer = _now.get()
+            call.outer = outer = _get()
             scope = outer.scope
             if scope.number and not scope.ended:
                 call.scope, call.hits = scope, scope.hits
-            _now.set(call)
+            _set(call)
         return sent

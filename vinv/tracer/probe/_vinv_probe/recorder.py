@@ -10,20 +10,26 @@ import sys
 from _weakref import ref
 from binascii import crc32
 from collections.abc import Iterable
-from contextvars import ContextVar
+from contextvars import Context, ContextVar
 from itertools import islice
 from json import JSONEncoder
+from json.encoder import encode_basestring_ascii
 from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
 from . import config, layout, redact, safe
 from .segments import Segments
 
+_NATIVE_INTERFACE = 2
+
 
 def _choose() -> Any:
     if not config.python_recorder and not config.allocations:
         with contextlib.suppress(ImportError):
-            return importlib.import_module("._native", __package__)
+            native = importlib.import_module("._native", __package__)
+            # An editable install keeps its old binary until it is built again.
+            if getattr(native, "INTERFACE", None) == _NATIVE_INTERFACE:
+                return native
     return importlib.import_module(".pure", __package__)
 
 
@@ -36,6 +42,8 @@ else:
     core = _choose()
     _Base = core.Scope
 
+NATIVE = core.__name__.endswith("._native")
+
 # What running out of stack or memory, or Python's shutting down, does to the probe. Anything else
 # on a busy path was raised by one of the app's signal handlers, and must reach the app.
 OWN_FAULTS = (RuntimeError, MemoryError, TypeError, AttributeError, NameError, ImportError)
@@ -43,6 +51,7 @@ OWN_FAULTS = (RuntimeError, MemoryError, TypeError, AttributeError, NameError, I
 _ERRORS_PER_RUN = 16
 _ERRORS_PER_LINE = 4  # outside runs
 _RECENT_SECRETS = 256
+_LONGEST_NAME = 300
 to_json = JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 
 
@@ -92,7 +101,8 @@ UNKNOWN.ended = True
 HIDDEN = object()  # stands in for an argument with a sensitive name
 
 # The innermost traced call, or else the scope. Both have `id`, `symbol`, `scope` and `hits`.
-now: ContextVar[Any] = ContextVar("vinv", default=UNKNOWN)
+_variable: ContextVar[Any] = ContextVar("vinv", default=UNKNOWN)
+now = core.adopt(_variable)
 origins: list[Any] = []  # functions that say where this thread or greenlet was started, or None
 
 _segments = Segments(core)
@@ -106,6 +116,11 @@ _errors_at: collections.Counter[tuple[int, int]] = collections.Counter()
 def position() -> Any:
     at = now.get()
     return Hooks.inherit(at) if at is UNKNOWN else at
+
+
+def position_in(context: Context) -> Any:
+    """Where some other thread or greenlet is, or None."""
+    return core.position_of(context.get(_variable))
 
 
 def live_scope(at: Any) -> Scope:
@@ -161,6 +176,11 @@ class Hooks:
         return OUTSIDE
 
     @staticmethod
+    def escape_name(name: str) -> bytes:
+        """A run's name, as it goes between the quotes of a JSON string."""
+        return encode_basestring_ascii(name[:_LONGEST_NAME])[1:-1].encode()
+
+    @staticmethod
     def name_type(kind: type) -> int:
         try:
             name, key = safe.qualified_name(kind), id(kind)
@@ -194,18 +214,19 @@ class Hooks:
     @staticmethod
     def note_late_lines(scope: Scope) -> None:
         """A call outlived its run, whose lines were written when it ended."""
-        late = list(scope.hits)[getattr(scope, "lines_written", len(scope.hits)) :]
-        for line in late:
+        for line in list(scope.hits)[scope.lines_written :] if scope.number else ():
             OUTSIDE.hits[line]
 
 
 class _Forget:
     def __init__(self, key: int) -> None:
         self.key, self.tables = key, (_type_ids, _type_watchers)
+        self.forget_types = core.forget_types
 
     def __call__(self, _: object) -> None:
         for table in self.tables:
             table.pop(self.key, None)
+        self.forget_types()
 
 
 def site_of(code: Any) -> Any:
@@ -261,7 +282,11 @@ def _rebuild_site(symbol: int, suspends: bool) -> Any:
     return core.Site(symbol, suspends)
 
 
-core.configure(now, OUTSIDE, HIDDEN, _type_ids, config.hash_key, Hooks)
+def _rebuild_line(identifier: int) -> Any:
+    return core.Line(identifier)
+
+
+core.configure(OUTSIDE, HIDDEN, _type_ids, config.hash_key, Hooks)
 now.set(OUTSIDE)
 # Until 3.12 the collector can start inside anyone's `ContextVar.set`. A finalizer that then sets
 # another variable frees the mapping being copied, and the interpreter crashes.
@@ -269,5 +294,6 @@ if sys.version_info < (3, 12):
     gc.callbacks.append(core.note_collection)
 os.register_at_fork(after_in_child=_leave_parents_spool)
 # cloudpickle and dill send a function's constants to other processes.
-copyreg.pickle(ContextVar, _pickle_variable)
+copyreg.pickle(type(now), _pickle_variable)
+copyreg.pickle(core.Line, lambda line: (_rebuild_line, (line.id,)))
 copyreg.pickle(core.Site, lambda site: (_rebuild_site, (site.symbol, site.suspends)))

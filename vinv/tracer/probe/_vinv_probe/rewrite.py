@@ -7,7 +7,7 @@ from typing import Any
 from . import layout, nodes
 from .expressions import Expressions
 from .layout import OBSERVER
-from .nodes import call, hit_statement, start_of
+from .nodes import call, start_of
 from .redact import is_sensitive
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -31,13 +31,16 @@ class Rewriter:
     every return jump back to it.
     """
 
-    def __init__(self, file_id: int, *, feedback: bool, unplaced: bool = False) -> None:
+    def __init__(
+        self, file_id: int, *, feedback: bool, unplaced: bool = False, native: bool = False
+    ) -> None:
         self.lines: set[int] = set()
         self.symbols: list[list[Any]] = []  # the fields of `Symbol`
         self._file_id = file_id
         self._feedback = feedback
         self._unplaced = unplaced
-        self._expressions = Expressions(file_id, feedback)
+        self._native = native
+        self._expressions = Expressions(file_id, feedback, native)
 
     def module(self, tree: ast.Module) -> None:
         tree.body = self._block(tree.body, _Scope(""))
@@ -51,14 +54,17 @@ class Rewriter:
             probed.append(statement)
         return probed
 
+    def _hit(self, identifier: int, place: nodes.Place) -> ast.stmt:
+        return ast.Expr(nodes.hit(identifier, place, self._native), **place)
+
     def _line_probe(self, statement: ast.stmt, scope: _Scope) -> list[ast.stmt]:
         place = start_of([*getattr(statement, "decorator_list", ()), statement][0])
         line = statement.lineno
         if line in self.lines:  # as in `if ready: return`
-            return [hit_statement(self._expressions.new_arm(), place)] if self._feedback else []
+            return [self._hit(self._expressions.new_arm(), place)] if self._feedback else []
         self.lines.add(line)
         scope.lines.append(line)
-        return [hit_statement(layout.make_id(self._file_id, layout.LINE, line), place)]
+        return [self._hit(layout.make_id(self._file_id, layout.LINE, line), place)]
 
     def _statement(self, node: Any, scope: _Scope) -> None:
         if any(nodes.label(d) in _COMPILERS for d in getattr(node, "decorator_list", ())):
@@ -86,7 +92,7 @@ class Rewriter:
         if not self._feedback or scope.site is None:
             return
         if isinstance(node, ast.If) and not node.orelse:
-            node.orelse = [hit_statement(self._expressions.new_arm(), start_of(node))]
+            node.orelse = [self._hit(self._expressions.new_arm(), start_of(node))]
         for handler in getattr(node, "handlers", ()):
             place = start_of(handler)
             handler.body.insert(0, ast.Expr(call(OBSERVER, "caught", [], place), **place))
@@ -113,7 +119,7 @@ class Rewriter:
         body = self._block(node.body[len(docstring) :], scope)
         place = nodes.NOWHERE if self._unplaced else start_of(node)
         if self._feedback:
-            body.insert(0, hit_statement(symbol_id, place))
+            body.insert(0, self._hit(symbol_id, place))
         enter = call(site, "enter", [_argument(name, place) for name in parameters], place)
         traced = ast.With([ast.withitem(enter)], body or [ast.Pass(**place)], **place)
         node.body = [*docstring, traced]

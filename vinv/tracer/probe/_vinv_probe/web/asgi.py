@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from .. import config
+from ..recorder import OUTSIDE, now
 from . import hooks
 from .exchange import (
     DESCRIBE_HEADER,
@@ -25,6 +26,25 @@ _OUR_HEADERS = (REQUEST_HEADER.encode(), DESCRIBE_HEADER.encode())
 _stand_ins: list[tuple[Any, hooks.Function, hooks.Function]] = []
 
 
+class _Exchange(Exchange):
+    send: Send  # the server's
+
+    async def watched_send(self, message: dict[str, Any]) -> None:
+        if self.status is None:
+            if message.get("status") == 200 and self.number is None:
+                self.status = 200
+            elif message.get("type") == "http.response.start":
+                hooks.quietly(_note_answer, self, message)
+        try:
+            await self.send(message)
+        except OSError:
+            self.client_left = True
+            raise
+        except Exception as error:  # such as an illegal header
+            self.saw(error)
+            raise
+
+
 class Served:
     """Stands in for the app that a server was given.
 
@@ -35,34 +55,21 @@ class Served:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Any, send: Send) -> Any:
-        if scope["type"] != "http" or not starts_request(at_server=True):
+        if scope["type"] != "http" or not (
+            now.get().scope is OUTSIDE or starts_request(at_server=True)
+        ):
             return await self.app(scope, receive, send)
         number = None
         if config.feedback_socket:
             number, describe = _take_our_headers(scope)
             if describe is not None:
                 return await _answer_describe(self.app, describe, send)
-        exchange = Exchange(scope.get("method", ""), scope.get("path", ""), self.app, number)
+        exchange = _Exchange(scope.get("method", ""), scope.get("path", ""), self.app, number)
         if number is not None and exchange.inputs:
             hooks.quietly(exchange.inputs.from_scope, scope)
-
-        async def watched_send(message: dict[str, Any]) -> None:
-            if exchange.status is None:
-                if message.get("status") == 200 and number is None:
-                    exchange.status = 200
-                elif message.get("type") == "http.response.start":
-                    hooks.quietly(_note_answer, exchange, message)
-            try:
-                await send(message)
-            except OSError:
-                exchange.client_left = True
-                raise
-            except Exception as error:  # such as an illegal header
-                exchange.saw(error)
-                raise
-
+        exchange.send = send
         try:
-            return await self.app(scope, receive, watched_send)
+            return await self.app(scope, receive, exchange.watched_send)
         except BaseException as error:
             if not exchange.client_left:
                 exchange.saw(error)

@@ -6,6 +6,7 @@ from types import TracebackType
 from typing import Any, NamedTuple
 
 from .. import runs
+from ..runs import Run, end_run, start_run
 from . import asked, channel, faults, handlers, stacks
 from .hooks import quietly
 from .routes import table
@@ -28,33 +29,36 @@ class Sighting(NamedTuple):
 
 class Exchange:
     # Most requests never change these, so they are not set one by one.
-    status: int | None = None
     location = ""
-    prefix = ""  # of the mounts passed on the way
-    template: str | None = None
     target: Any = None  # what the framework will call
     has_framework = False
     inside = True  # the app is running; false while a WSGI server holds the body
     client_left = False
     crashed = False  # an exception reached the server, or the framework's last resort
-    sightings: tuple[Sighting, ...] = ()
     caught_before_answer: int | None = None
     inputs: asked.Inputs | None = None
     steered: Any = None  # by a campaign, which marks its requests with negative numbers
-    _ended = False
 
     def __init__(self, method: str, path: str, app: Any, number: int | None) -> None:
         self.method = method
         self.path = path
         self.app = app
         self.number = number
-        if number is not None and number < 0:
+        self.status: int | None = None
+        self.prefix = ""  # of the mounts passed on the way
+        self.template: str | None = None
+        self.sightings: tuple[Sighting, ...] = ()
+        self._ended = False
+        if number is None:
+            self.run: Run = start_run(Run, method, None)
+            self.run.request = self
+            return
+        if number < 0:
             self.steered = quietly(_steer, number)
-        self.run = runs.begin(method, number is not None, self.steered)
+        self.run = runs.begin(method, True, self.steered)
         self.run.request = self
-        if number is not None:
-            self.inputs = asked.Inputs()
-            stacks.watch(self)
+        self.inputs = asked.Inputs()
+        stacks.watch(self)
 
     def routed(self, template: str, target: Any) -> None:
         """The first choice stands: any later one belongs to a request that the app made itself."""
@@ -87,7 +91,9 @@ class Exchange:
         self._ended = True
         if self.template and self.number is None and not self.sightings:  # nearly every request
             self.run.request = None
-            self.run.end(self.status == 500, self.status, f"{self.method} {self.template}")
+            end_run(
+                self.run, self.status == 500, self.status, f"{self.method} {self.template}", None
+            )
             return
         cause = quietly(faults.explain, self) if self.sightings or self.status == 500 else None
         if self.template is None:
