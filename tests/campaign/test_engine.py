@@ -9,10 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vinv.campaign.dispatcher import Dispatcher
+from vinv.campaign.dispatcher import EVEN_SHARE, PROGRESS, Dispatcher
 from vinv.campaign.engine import Campaign, Listener, Orders
 from vinv.campaign.oracles.seam import Armed, Ground, Haul, Oracle
-from vinv.messages.campaign import Arm
+from vinv.messages.campaign import Arm, Posteriors
+from vinv.messages.codec import from_json
 from vinv.messages.exploration import ReplayResult
 from vinv.messages.finding import Finding
 
@@ -49,7 +50,7 @@ def run(budget, oracle=Mine, workers=1, **orders):
 def test_the_budget_goes_where_new_defects_are():
     result, _, pulls = run(200)
     assert pulls.total() == 200
-    assert pulls["rich"] > 150
+    assert pulls["rich"] > 0.85 * 200 * (1 - EVEN_SHARE)
     assert result.report.techniques[0].defects == pulls["rich"] + bool(pulls["stale"])
 
 
@@ -103,3 +104,48 @@ def test_evidence_is_halved_between_runs_and_kept_whole_on_a_resume(rewards):
         (record,) = Dispatcher(random.Random(0), first.records(), halve=halve).records()
         assert record.wins == pytest.approx(sum(rewards) * share)
         assert record.wins + record.losses == pytest.approx(len(rewards) * share)
+
+
+def spend(dispatcher, arms, reward, turns):
+    pulls = Counter()
+    for _ in range(turns):
+        pulls[arm := dispatcher.choose(arms)] += 1
+        dispatcher.record(arm, reward(arm, pulls[arm]), 0.2)
+    return pulls
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_target_that_reaches_new_code_beats_hundreds_of_untried_ones(seed):
+    dispatcher = Dispatcher(random.Random(seed))
+    deep = [Arm("o", technique, "deep") for technique in "tuv"]
+    shallow = [Arm("o", technique, str(n)) for n in range(200) for technique in "tuv"]
+    dispatcher.record(deep[0], PROGRESS, 0.2)
+    pulls = spend(dispatcher, [*shallow, *deep], lambda arm, _: PROGRESS * (arm in deep), 40)
+    assert sum(pulls[arm] for arm in deep) > 20
+
+
+def test_a_target_that_has_stopped_paying_is_left_for_one_that_pays_less():
+    spent, steady = Arm("o", "t", "spent"), Arm("o", "t", "steady")
+    dispatcher = Dispatcher(random.Random(0))
+    spend(dispatcher, [spent], lambda arm, _: 1.0, 50)
+    pulls = spend(dispatcher, [spent, steady], lambda arm, _: 0.2 * (arm is steady), 100)
+    assert pulls[steady] > pulls[spent]
+
+
+def test_arms_that_never_pay_still_get_their_share():
+    rich = Arm("o", "t", "rich")
+    poor = [Arm(oracle, "t", str(n)) for oracle in "op" for n in range(15)]
+    pulls = spend(Dispatcher(random.Random(0)), [rich, *poor], lambda arm, _: arm is rich, 200)
+    assert all(pulls[arm] for arm in poor)
+
+
+def test_stored_evidence_steers_the_next_run():
+    stored = b"""{"arms": [
+        {"arm": {"oracle": "o", "technique": "t", "target": "paid"},
+         "wins": 6.4, "losses": 3.6, "pulls": 10, "cost_s": 2.5},
+        {"arm": {"oracle": "o", "technique": "t", "target": "dry"},
+         "wins": 0.0, "losses": 10.0, "pulls": 10, "cost_s": 2.5}], "version": 1}"""
+    records = from_json(stored, Posteriors).arms
+    arms = [record.arm for record in records]
+    firsts = [Dispatcher(random.Random(seed), records).choose(arms).target for seed in range(20)]
+    assert firsts.count("paid") > 15

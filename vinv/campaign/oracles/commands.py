@@ -72,7 +72,14 @@ class Commands(Oracle):
                 suspects.append(Suspect(probe, result.finding.id))
             elif result.outcome == "could-not-check":
                 unchecked.append(result.detail)
-        return Haul(runs, suspects, exhausted=not waiting, subprocesses=runs, unchecked=unchecked)
+        return Haul(
+            runs,
+            suspects,
+            progressed=1.0,
+            exhausted=not waiting,
+            subprocesses=runs,
+            unchecked=unchecked,
+        )
 
     def check(self, probe: Probe) -> ReplayResult:
         name = probe.target.removeprefix(UNIT_PREFIX)

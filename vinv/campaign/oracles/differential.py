@@ -72,6 +72,7 @@ class Differential(Oracle):
         return Haul(
             probes=len(compared),
             suspects=suspects[:_SUSPECTS_PER_TURN],
+            progressed=answered / (1 + turn.number),
             exhausted=not answered or turn.number >= _MOST_TURNS,
             unchecked=[unanswered] * (arm.technique != PAST and not answered and not turn.number),
         )

@@ -97,7 +97,13 @@ class Fault(Oracle):
             while waiting and (not dependencies.trials or monotonic() < deadline):
                 found += dependencies.findings(waiting.popleft(), self._tried[service])
         advice = dependencies.advice
-        return Haul(dependencies.trials, _suspects(found), exhausted=not waiting, advice=advice)
+        return Haul(
+            dependencies.trials,
+            _suspects(found),
+            progressed=1.0,
+            exhausted=not waiting,
+            advice=advice,
+        )
 
     @contextlib.contextmanager
     def _dependencies(self, service: str, login: LoginPlan) -> Iterator[requests.Dependencies]:

@@ -59,7 +59,9 @@ class Haul:
     probes: int = 0
     suspects: Sequence[Suspect] = ()
     findings: Sequence[Finding] = ()  # from an oracle that confirms and shrinks by itself
-    progressed: float = 0.0  # how much that is new it reached, up to 1; earns a small reward
+    # How much that is new it reached, up to 1, as for working through a list of declared commands
+    # or a service's cases. It earns a small reward.
+    progressed: float = 0.0
     exhausted: bool = False  # the arm has no more to try in this run
     subprocesses: int = 0
     advice: Sequence[str] = ()

@@ -44,6 +44,7 @@ class Hunt(Generic[Scene]):
         return Haul(
             probes=self._probes - before,
             findings=findings,
+            progressed=1.0,
             exhausted=not self._waiting,
             unchecked=() if self._waiting else self._unchecked(),
         )
