@@ -53,10 +53,11 @@ def test_finds_the_planted_fault_and_shrinks_it(run, name, fault, call):
 def test_twins_and_fair_errors_are_called_and_not_reported(run):
     _, found, reports = run
     sound = {name: report for name, report in reports.items() if name.startswith("kit.sound")}
-    assert len(sound) == 23
+    assert len(sound) == 30
     uncalled = {name for name, report in sound.items() if not report.succeeded}
-    assert uncalled == {"kit.sound.wreck", "kit.sound.Speller.initial"}
-    assert "helper" in sound["kit.sound.Speller.initial"].reason
+    helpers = {f"kit.sound.{n}" for n in ("Speller.initial", "Headings.handle_endtag", "is_vowel")}
+    assert uncalled == {"kit.sound.wreck", *helpers}
+    assert all("helper" in sound[name].reason for name in helpers)
     assert not found.keys() & sound.keys()
 
 

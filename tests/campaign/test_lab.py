@@ -7,6 +7,7 @@ from vinv.messages.probe import Call
 from vinv.services.discovery.repo import Repo
 
 IMPORTS = "import ctypes, os, socket, time\nimport kit.sound"
+RENAMED = "def f(): ...\n__all__, __name__ = ['f'], 'kit._about'\n"
 
 
 @pytest.fixture(scope="module")
@@ -14,6 +15,7 @@ def lab(tmp_path_factory):
     root = copy_of("library", tmp_path_factory.mktemp("lab"))
     (root / "kit/quits.py").write_text("import os\nos._exit(4)\n")
     (root / "kit/needs.py").write_text("import not_installed\n")
+    (root / "kit/renamed.py").write_text(RENAMED)
     with ground_for(root) as ground:
         yield ground.lab
 
@@ -80,3 +82,7 @@ def test_scripts_and_tests_are_never_imported(tmp_path, files, modules):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     assert set(read_project(Repo(tmp_path)).modules) == modules
+
+
+def test_a_module_that_overwrites_its_name_is_still_listed(lab):
+    assert "kit.renamed.f" in {callee.id for callee in lab.inventory().callees}

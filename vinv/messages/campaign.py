@@ -40,6 +40,7 @@ class Mined(Record):
     expected: dict[str, list[str]] = {}  # the errors that they expect of it
     words: tuple[str, ...] = ()  # the short strings in the project's code
     used: frozenset[str] = frozenset()  # the names that it uses; ".name" for `self.name`
+    offered: frozenset[str] = frozenset()  # the names in `__all__`, or called in a test or a page
 
 
 class Study(Record):

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from vinv.campaign import audience
 from vinv.campaign.guest._vinv_campaign.shrinking import simpler_calls
 from vinv.campaign.lab import BLOCKS, OPERANDS
 from vinv.campaign.oracles.seam import Armed, Ground, Haul, Oracle, Suspect, Turn
@@ -29,7 +30,8 @@ _PATIENCE_S = 15.0  # for a call that is stuck in native code, where the worker 
 _MOST_STALLS = 3
 _MOST_CORPUS = 400
 _FEATURES_PER_IDLE_TURN = 12  # the more code a callee runs, the longer it is given
-_FULL_PROGRESS = 10  # new features in one turn
+_FULL_PROGRESS = 50  # features in one turn that no callee had reached
+_USUAL_FEATURES, _MOST_FEATURES = 50, 400
 _ENDS = "ends"  # a probe's option: the call ends the interpreter, so it was not shrunk there
 
 
@@ -75,18 +77,14 @@ class Function(Oracle):
         self._helpers: set[str] = set()
         self._memories: dict[str, _Memory] = {}
         self._origins: set[str] = set()
+        self._reached: set[int] = set()
         self._lock = threading.Lock()
 
     def arm(self) -> Armed:
         if not self._lab.project.modules:
             return Armed(reason="the repo has no module to import")
         self._callees = {callee.id: callee for callee in callees_of(self.ground)}
-        fronts = {callee.module for callee in self._callees.values() if "." not in callee.module}
-        self._inner = {
-            callee.id
-            for callee in self._callees.values()
-            if callee.module not in fronts and callee.module.partition(".")[0] in fronts
-        }
+        self._inner = audience.inner(self._callees.values())
         failed = self._lab.inventory().unimportable
         unchecked = [f"{module} could not be imported: {why}" for module, why in failed.items()]
         self._helpers = set(filter(self._is_helper, self._callees))
@@ -155,9 +153,15 @@ class Function(Oracle):
         return None if probe.options else f"{call.setup}\n{_TEST.format(call.expression)}"
 
     def promise(self, arm: Arm) -> float:
-        """Callers use most what the top of a package offers, and what its examples show."""
+        """Callers use most what the top of a package offers, and what its examples show.
+
+        The more code a callee has been seen to run, the more room it has for a defect.
+        """
         shown = len(self._lab.mined().examples.get(arm.target, ()))
-        return (0.5 if arm.target in self._inner else 1.0) * (1 + math.log10(1 + shown))
+        use = (0.5 if arm.target in self._inner else 1.0) * (1 + math.log10(1 + shown))
+        memory = self._memories.get(arm.target)
+        features = len(memory.features) + 1 if memory else _USUAL_FEATURES
+        return use * math.sqrt(min(features, _MOST_FEATURES) / _USUAL_FEATURES)
 
     def functions(self) -> Iterator[FunctionReport]:
         for callee in self._callees.values():
@@ -179,14 +183,8 @@ class Function(Oracle):
                 yield FunctionReport(callee.id, memory.calls + study.calls, reason=why)
 
     def _is_helper(self, target: str) -> bool:
-        """The project uses it, and its tests and pages, which show other calls, never do."""
         callee, mined = self._callees[target], self._lab.mined()
-        name = target.rpartition(".")[2]
-        if not mined.examples or mined.examples.get(target) or target in mined.expected:
-            return False
-        if callee.owner:
-            return f".{name}" in mined.used
-        return callee.kind == "function" and target in self._inner and name in mined.used
+        return audience.is_helper(callee, mined, is_inner=target in self._inner)
 
     def _is_unexplained(self, callee: Callee, study: Study) -> bool:
         """Behind a package's front, a helper may count on whatever its callers guarantee."""
@@ -201,17 +199,20 @@ class Function(Oracle):
                 "settled": list(self._origins),
                 "words": mined.words,
                 "expected": mined.expected.get(callee.id, ()),
+                "used": audience.is_used(callee, mined),
                 "stalled": memory.stalls > 0,
             }
 
     def _learn(self, arm: Arm, turned: _Turned, memory: _Memory) -> Haul:
         with self._lock:
-            progressed = min(len(set(turned.features) - memory.features) / _FULL_PROGRESS, 1.0)
+            advanced = not memory.features.issuperset(turned.features)
+            progressed = min(len(set(turned.features) - self._reached) / _FULL_PROGRESS, 1.0)
+            self._reached.update(turned.features)
             memory.corpus += turned.corpus
             memory.features.update(turned.features)
             memory.calls += turned.calls
             memory.stalls += bool(turned.stalls)
-            idle = 0 if progressed else memory.idle_turns.get(arm.technique, 0) + 1
+            idle = 0 if advanced else memory.idle_turns.get(arm.technique, 0) + 1
             memory.idle_turns[arm.technique] = idle
             self._origins.update(sighting.origin for sighting in turned.suspects)
         suspects = [

@@ -10,6 +10,7 @@ import linecache
 import re
 import tokenize
 from collections.abc import Iterator
+from types import CodeType
 from typing import Any
 
 from . import calling, prose, sources
@@ -25,6 +26,7 @@ _REFUSED_VALUE = re.compile(r"unknown (encoding|error handler)|ord\(\) expected 
 _RAN_DRY = "generator raised StopIteration"
 _SMALL_INPUT = 300
 _WITNESSES_TRIED = 12
+_RECURSIVE_FRAMES = 3
 
 
 def is_accident(error: BaseException, *documentation: str) -> bool:
@@ -43,8 +45,18 @@ def is_accident(error: BaseException, *documentation: str) -> bool:
     return not (in_callback or calling.is_documented(error, *documentation))
 
 
-def is_fair_call(subject: Subject, knowledge: dict[str, Any], trial: Trial) -> bool:
+def is_fair_call(subject: Subject, knowledge: dict[str, Any], trial: Trial, *, used: bool) -> bool:
+    """`used` says that the project calls the subject itself."""
+    if used and _wants_a_first_character(trial):
+        return False
     return _Inquiry(subject, knowledge, trial.arguments, trial.error).is_fair()
+
+
+def _wants_a_first_character(trial: Trial) -> bool:
+    """As one that takes a word or a name does. If its callers can pass none, that shows in them."""
+    assert trial.error is not None
+    direct = isinstance(trial.error, IndexError) and len(calling.own_frames(trial.error)) == 1
+    return direct and "string index" in str(trial.error) and "''" in trial.arguments.values()
 
 
 def _is_out_of_domain(error: object) -> bool:
@@ -70,7 +82,7 @@ class _Inquiry:
         if not self._knowledge["returned"] or self._needs_unusual_number():
             return False
         if isinstance(error, Spins | MemoryError | RecursionError):
-            return self._is_small()
+            return self._is_small() and not _is_only_slow(error)
         if isinstance(error, OverflowError) or _is_out_of_domain(error):
             return self._should_be_total()
         if isinstance(error, TypeError | AttributeError):
@@ -245,7 +257,31 @@ class _Inquiry:
                     given = self._numbers if owner in passed else in_options
                     if isinstance(value, int | float) and value in given:
                         return True
+                    if isinstance(value, int) and owner in self._drawn_from_arguments(code):
+                        return True
         return False
+
+    def _drawn_from_arguments(self, code: CodeType) -> set[str]:
+        """The variables of the loops that go straight over an argument."""
+        return {
+            sources.dotted(node.target)
+            for node in ast.walk(_tree(code.co_filename))
+            if isinstance(node, ast.For | ast.comprehension)
+            and sources.dotted(node.iter) in self._arguments
+            and any(line == node.iter.lineno for _, _, line in code.co_lines())
+        }
+
+
+def _is_only_slow(error: BaseException) -> bool:
+    """A recursion with no `while` on the way will end, or else overflow the stack."""
+    frames = calling.own_frames(error)
+    recurses = len(frames) - len({frame.f_code for frame, _ in frames}) >= _RECURSIVE_FRAMES
+    loops = (
+        isinstance(node, ast.While) and node.lineno <= line <= (node.end_lineno or 0)
+        for file, line in {(frame.f_code.co_filename, line) for frame, line in frames}
+        for node in ast.walk(_tree(file))
+    )
+    return isinstance(error, Spins) and recurses and not any(loops)
 
 
 def _shape(source: str) -> object:

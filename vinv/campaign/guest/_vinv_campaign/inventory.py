@@ -19,19 +19,19 @@ _FRAMEWORKS = ("flask", "fastapi", "starlette", "django", "click", "typer", "cel
 
 
 def take(modules: list[str]) -> dict[str, Any]:
-    loaded, unimportable = [], {}
+    loaded, unimportable = {}, {}
     for name in modules:
         server.note(name)
         try:
-            loaded.append(importlib.import_module(name))
+            loaded[name] = importlib.import_module(name)
         except BaseException as error:
             unimportable[name] = f"{type(error).__name__}: {calling.message_of(error)[:200]}"
     server.note("")
     callees: dict[int, dict[str, Any]] = {}
-    for module in loaded:
-        for name, value in _exports(module):
+    for home, module in loaded.items():  # A module can overwrite its own `__name__`.
+        for name, value in _exports(home, module):
             with contextlib.suppress(Exception):  # Looking at a lazy proxy can run anything.
-                for function, record in _callees(module.__name__, name, value):
+                for function, record in _callees(home, name, value):
                     callees.setdefault(id(function), record)
     return {"callees": list(callees.values()), "unimportable": unimportable}
 
@@ -63,9 +63,8 @@ def is_own_class(value: Any) -> bool:
     return calling.own_file(getattr(module, "__file__", None) or "") is not None
 
 
-def _exports(module: ModuleType) -> Iterator[tuple[str, Any]]:
+def _exports(name: str, module: ModuleType) -> Iterator[tuple[str, Any]]:
     """What it lists; else what it defines and, for a package, what it imports."""
-    name = module.__name__
     if any(part.startswith("_") for part in name.split(".")):
         return
     with contextlib.suppress(Exception):

@@ -8,18 +8,20 @@ import inspect
 import re
 import sys
 import textwrap
+import time
 import tokenize
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from . import calling, inventory, sources
+from . import calling, inventory, sources, usage
 from .bindings import Bindings, rows_of
 
 _MOST_EXAMPLES = 300  # for each callee
 _MOST_WORDS = 3000
 _LONGEST_WORD = 12
 _LARGEST_FILE = 500_000
+_MOST_READING_S = 8.0  # of CPU: the tests of a large project can take minutes
 _EXPECTING = re.compile(r"(?i)raises|xfail|expectedFailure")
 _FENCED = re.compile(r"^```py\w*\n(.*?)^```", re.M | re.S)
 
@@ -35,12 +37,18 @@ def mine(callees: list[str], tests: list[str], documents: list[str]) -> dict[str
     tops = list(dict.fromkeys(name.partition(".")[0] for name in callees))
     for file in documents:
         miner.read_examples(_text(file), Bindings({top: top for top in tops}, tops))
-    for file in tests:
-        miner.read(_text(file), Bindings())
+    texts, deadline = list(map(_text, tests)), time.process_time() + _MOST_READING_S
+    for text in sorted(texts, key=len):
+        if time.process_time() < deadline:
+            miner.read(text, Bindings())
     trees = list(_own_trees())
-    used = {name for tree in trees for name in _names_used(tree)}
-    shown = {"examples": miner.examples, "expected": miner.expected}
-    return {**shown, "words": _words(trees), "used": sorted(used)}
+    return {
+        "examples": miner.examples,
+        "expected": miner.expected,
+        "words": _words(trees),
+        "used": sorted(usage.used(trees, callees)),
+        "offered": sorted(usage.offered(callees, [*texts, *map(_text, documents)])),
+    }
 
 
 class _Miner:
@@ -147,16 +155,6 @@ def _own_trees() -> Iterator[ast.Module]:
         if file := calling.own_file(str(vars(module).get("__file__") if module else "")):
             with contextlib.suppress(SyntaxError, ValueError, RecursionError):
                 yield ast.parse(_text(file))
-
-
-def _names_used(tree: ast.Module) -> Iterator[str]:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
-            yield node.id
-        elif isinstance(node, ast.alias):
-            yield node.name
-        elif isinstance(node, ast.Attribute):
-            yield f".{node.attr}" if sources.dotted(node.value) in ("self", "cls") else node.attr
 
 
 def _words(trees: list[ast.Module]) -> list[str]:

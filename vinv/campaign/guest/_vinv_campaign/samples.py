@@ -7,6 +7,7 @@ import datetime
 import decimal
 import enum
 import fractions
+import functools
 import inspect
 import io
 import pathlib
@@ -146,6 +147,11 @@ def _selections(items: list[str]) -> list[list[str]]:
 
 
 def _of_class(kind: type, depth: int) -> list[str]:
+    return list(_instances(kind, depth))
+
+
+@functools.cache  # The classes of a syntax tree all refer to each other.
+def _instances(kind: type, depth: int) -> list[str]:
     kind = _STAND_INS.get(kind, kind)
     if kind in SCALARS:
         return list(SCALARS[kind])

@@ -29,7 +29,7 @@ def search(
     seconds: float,
 ) -> dict[str, Any]:
     """`memory` holds what earlier turns learned: `corpus`, `features`, `settled` origins, `words`,
-    the errors that tests `expected`, and whether a call has `stalled`."""
+    the errors that tests `expected`, whether the project `used` it, and whether it `stalled`."""
     turn = _Turn(Subject(callee, study["modules"]), json.loads(study["knowledge"]), memory, seed)
     deadline = time.process_time() + seconds
     repeats, tried = 0, set()
@@ -119,6 +119,7 @@ class _Turn:
         self._corpus: list[Arguments] = [*knowledge["starts"], *memory["corpus"]]
         self._features, self._settled = set(memory["features"]), set(memory["settled"])
         self._documentation = (subject.doc, " ".join(memory["expected"]))
+        self._used: bool = memory.get("used", False)
         filled = {name: pool for name, pool in self._pools.items() if pool["values"]}
         self._data = [name for name, pool in filled.items() if pool["data"]]
         self._options = [name for name, pool in filled.items() if not pool["data"]]
@@ -212,7 +213,7 @@ class _Turn:
         stalled = isinstance(trial.error, Spins | MemoryError)
         trial = self._tamed(trial) if stalled else self._shrunk(trial, origin)
         same = _origin(trial.error) == origin
-        if same and excuses.is_fair_call(self.subject, self._knowledge, trial):
+        if same and excuses.is_fair_call(self.subject, self._knowledge, trial, used=self._used):
             self._settled.add(origin)
             self._suspects.append({"origin": origin, "call": self.subject.as_call(trial.arguments)})
 

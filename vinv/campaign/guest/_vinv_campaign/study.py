@@ -20,6 +20,7 @@ _MOST_TRIES = 120
 _MOST_ACCEPTED = 150
 _MOST_STALLS = 3
 _EXAMPLES_SHOWN = 6
+_EMPTY_COLLECTION = re.compile(r"(\w+\()?(\[\]|\{\})\)?")
 _GUESSES: tuple[Any, ...] = (str, int, list[int], list[str], dict[str, int], float, bytes)
 _NAMED_LIKE: dict[str, Any] = {
     r"(text|str|string|name|line|word|path|url|key|title|prefix|suffix|sep|^s)$": str,
@@ -113,11 +114,12 @@ def _receivers(subject: Subject, owner: dict[str, Any] | None) -> tuple[list[str
 
 
 def _options(declared: list[str], default: object) -> list[str]:
-    """Free text is seldom what an option takes, nor is a number far from its default."""
+    """An option seldom takes free text, an empty collection, or a number far from its default."""
     if not declared and type(default) in (bool, int, float):
         declared = samples.of_type(type(default))
     free_text = samples.SCALARS[str][default in (None, "") :]
     kept = (v for v in declared if v not in (*free_text, "None", repr(default)))
+    kept = (v for v in kept if not _EMPTY_COLLECTION.fullmatch(v))
     return [v for v in kept if all(0 <= n <= 100 for n in _numbers(v))]
 
 
@@ -146,7 +148,8 @@ def _accept_fragments(
     bases = [trial.arguments for trial in _varied(accepted)]
     for name, source in fragments:
         if source not in pools.get(name, {}).get("values", ()) and subject.stalls < _MOST_STALLS:
-            trials = (subject.run({**base, name: source}) for base in bases)
+            calls = ({**base, name: source} for base in bases)
+            trials = (subject.run(each) for each in calls if subject.stalls < _MOST_STALLS)
             if trial := next((trial for trial in trials if trial.returned), None):
                 accepted.append(trial)
                 _add(pools, {name: source})

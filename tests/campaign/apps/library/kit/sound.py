@@ -1,6 +1,7 @@
 """The correct twins of `faulty.py`, and errors that are no defect."""
 
 import datetime
+import html.parser
 import math
 import os
 import subprocess
@@ -104,3 +105,38 @@ class Speller:
 
     def initial(self, word: str) -> str:
         return word[0]
+
+
+class Headings(html.parser.HTMLParser):
+    def handle_endtag(self, tag: str) -> None:
+        self.is_heading = tag.upper()[0] == "H"
+
+
+def is_vowel(word: str) -> bool:
+    return word.lower()[0] in "aeiou"
+
+
+def capital(word: str) -> str:
+    """With its first letter in upper case."""
+    return word[0].upper() + word[1:]
+
+
+def articles(text: str) -> list[str]:
+    return [f"{'an' if is_vowel(word) else 'a'} {capital(word)}" for word in text.split()]
+
+
+def months(numbers: list[int]) -> list[str]:
+    return [MONTHS[number] for number in numbers]
+
+
+def merged(text: str, groups: tuple[frozenset[str], ...] = (frozenset("a"),)) -> bool:
+    return text in frozenset.union(*groups)
+
+
+def splits(text: str, copies: int) -> int:
+    """Slow, but it ends."""
+    return _ways(len(text) * 4 if copies == 2 else 0)
+
+
+def _ways(length: int) -> int:
+    return _ways(length - 1) + _ways(length - 2) if 1 < length < 100 else 1
