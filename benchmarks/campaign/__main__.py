@@ -1,4 +1,4 @@
-"""scripts/bench campaign [recall] [precision] [dispatch]: exits 1 if a target is missed."""
+"""scripts/bench campaign [recall] [dispatch] [precision] [peer]: exits 1 if a target is missed."""
 
 import argparse
 import sys
@@ -7,18 +7,18 @@ from pathlib import Path
 
 from benchmarks.campaign.dispatch import dispatch
 from benchmarks.campaign.precision import precision
-from benchmarks.campaign.recall import recall
+from benchmarks.campaign.recall import peer, recall
 
-PARTS = {part.__name__: part for part in (recall, precision, dispatch)}
+PARTS = {part.__name__: part for part in (recall, dispatch, precision, peer)}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}")
     parser.add_argument("--seconds", type=int, default=60, help="of CPU, for a known bug's release")
-    parser.add_argument("--short-seconds", type=int, default=20, help="for any other library")
+    parser.add_argument("--short-seconds", type=int, default=8, help="for any other library")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--work", type=Path, help="keep libraries and runs here, and reuse them")
+    parser.add_argument("--work", type=Path, help="save each run here as it ends, and resume")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")

@@ -28,6 +28,11 @@ FURTHER = (
     *("validators==0.36.0", "jsonpatch==1.49", "semantic-version==2.10.0", "configobj==5.0.9"),
     *("emoji==2.16.0", "natsort==8.4.0", "pyhocon==0.3.63", "cssutils==2.15.0"),
 )
+# No rule was written or changed after reading a finding in these.
+HELD_OUT = (
+    *("aniso8601==10.0.1", "bbcode==1.1.0", "chevron==0.14.0", "json5==0.17.3"),
+    *("mistletoe==1.6.0", "pathspec==1.1.1", "uritemplate==4.2.0", "w3lib==2.6.0"),
+)
 
 
 def repo_of(release: str, work: Path) -> Path:
@@ -44,11 +49,12 @@ def repo_of(release: str, work: Path) -> Path:
 
 
 def campaign(release: str, work: Path, cpu_s: int, seed: int, policy: str = "bandit") -> Run:
-    """With no settings. A saved run is reused."""
+    """With no settings. A run is saved as it ends, and reused, so a killed benchmark resumes."""
     saved = work / policy / f"{release}-{cpu_s}s-seed{seed}.json"
     if not saved.exists():
-        print(f"{release}: campaign", file=sys.stderr, flush=True)
         run = metered(repo_of(release, work), cpu_s, seed, policy)
         saved.parent.mkdir(exist_ok=True)
-        saved.write_bytes(msgspec.json.encode(run))
+        (partial := saved.with_suffix(".partial")).write_bytes(msgspec.json.encode(run))
+        partial.replace(saved)
+        print(f"{release}, {policy}: {len(run.findings)} found", file=sys.stderr, flush=True)
     return msgspec.json.decode(saved.read_bytes(), type=Run)

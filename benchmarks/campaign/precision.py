@@ -8,7 +8,7 @@ from pathlib import Path
 
 import tomlkit
 
-from benchmarks.campaign.libraries import COMPARED, FURTHER, campaign
+from benchmarks.campaign.libraries import COMPARED, FURTHER, HELD_OUT, campaign
 from benchmarks.campaign.recall import RELEASES
 from vinv.messages.finding import Finding
 
@@ -21,11 +21,14 @@ def precision(options: Namespace) -> bool:
     labels = {each["id"]: each for each in tomllib.loads(LABELS.read_text())["finding"]}
     pool = dict(sorted(_distinct(options).items()))
     drawn = random.Random(options.seed).sample(list(pool), min(SIZE, len(pool)))
-    if unlabelled := [_entry(*pool[name]) for name in drawn if name not in labels]:
+    if unlabelled := [_entry(*pool[name]) for name in pool if name not in labels]:
         print(tomlkit.dumps({"finding": unlabelled}))
-    accepted = sum(labels[name]["accept"] for name in drawn if name in labels)
+    good = {name for name, label in labels.items() if label["accept"]}
+    held_out = [name for name, (release, _) in pool.items() if release in HELD_OUT]
+    accepted = len(good.intersection(drawn))
     print(f"precision: {accepted} of {len(drawn)} accepted, drawn from {len(pool)}")
-    print(f"  with no label: {len(unlabelled)}")
+    print(f"  of them all: {len(good.intersection(pool))}, and {len(unlabelled)} with no label")
+    print(f"  in held-out libraries: {len(good.intersection(held_out))} of {len(held_out)}")
     return accepted >= WANTED
 
 
@@ -40,7 +43,7 @@ def _distinct(options: Namespace) -> dict[str, tuple[str, Finding]]:
 
 def _runs(options: Namespace) -> Iterator[tuple[str, int, int]]:
     yield from ((release, options.seconds, options.seed) for release in RELEASES)
-    for seed, release in enumerate((*COMPARED, *FURTHER), options.seed):
+    for seed, release in enumerate((*COMPARED, *FURTHER, *HELD_OUT), options.seed):
         yield release, options.short_seconds, seed
 
 

@@ -54,13 +54,20 @@ def recall(options: Namespace) -> bool:
         later = {(each.id, each.unit) for each in fixed.findings}
         again = finding is not None and (finding.id, finding.unit) in later
         found, lingering = found + bool(finding and not again), lingering + again
-        output = ghostwritten(bug.releases[0], *terms)
-        by_peer = f'{bug.file}", line {bug.line},' in output and bug.exception in output
         print(f"{bug.library} {bug.issue}: {f'found after {at_s} s' if finding else 'missed'}")
         print(f"  on {bug.fixed}: {'reported again' if again else 'not reported'}")
         for other in fixed.findings:
             if other.exception == bug.exception and (other.file or "").endswith(bug.file):
                 print(f"    in the same file, line {other.line}: {other.probe.calls[0].expression}")
-        print(f"  hypothesis write: {'found' if by_peer else 'missed'} ({tally(output)})")
     print(f"recall: {found} of {len(BUGS)}, besides {lingering} where the fixed release fails too")
     return found >= WANTED
+
+
+def peer(options: Namespace) -> bool:
+    """It has no target. The libraries' code runs here with no jail around it."""
+    for bug in BUGS:
+        output = ghostwritten(bug.releases[0], options.work, options.seconds, options.seed)
+        found = f'{bug.file}", line {bug.line},' in output and bug.exception in output
+        verdict = f"{'found' if found else 'missed'} ({tally(output)})"
+        print(f"{bug.library} {bug.issue}, hypothesis write: {verdict}")
+    return True
