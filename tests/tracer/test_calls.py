@@ -221,3 +221,19 @@ def test_a_class_is_not_taken_for_the_one_that_had_its_address(run_source):
 def test_the_recorder_asked_for_is_the_one_in_use(run_everywhere, recorder):
     traced = run_everywhere("from _vinv_probe import recorder; print(recorder.NATIVE)")
     assert traced.process.stdout == f"{recorder == 'c'}\n"
+
+
+def test_both_recorders_give_equal_text_the_same_hash(tmp_path, interpreter):
+    source = """
+        def take(text): pass
+        for size in (*range(20), 255, 256, 4096, 4097):
+            for letter in ("a", "é", "\\ud800", b"\\xff"):
+                take(letter * size)
+    """
+    write_files(tmp_path, {"main.py": source})
+
+    def summaries(recorder):
+        traced = trace(tmp_path, "main.py", python=interpreter, env={"VINV_RECORDER": recorder})
+        return [int(call.record["values"][0]) for call in traced.of("take")]
+
+    assert summaries("c") == summaries("python")

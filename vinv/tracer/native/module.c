@@ -1,5 +1,7 @@
 #include "recorder.h"
 
+#include <string.h>
+
 #define INTERFACE 2 /* as `_vinv_probe/recorder.py` expects it */
 
 Shared shared;
@@ -33,15 +35,12 @@ PyTypeObject *add_type(PyObject *module, PyType_Spec *spec) {
 }
 
 static PyObject *configure(PyObject *module, PyObject *arguments) {
-    if (!PyArg_ParseTuple(arguments, "OOO!OO", &shared.outside, &shared.hidden, &PyDict_Type,
+    if (!PyArg_ParseTuple(arguments, "OOO!KO", &shared.outside, &shared.hidden, &PyDict_Type,
                           &shared.type_ids, &shared.hash_key, &shared.hooks))
         return NULL;
     Py_INCREF(arguments);
-    PyObject *imp = PyImport_ImportModule("_imp");
-    if (!imp) return NULL;
-    shared.keyed_hash = PyObject_GetAttrString(imp, "source_hash");
-    Py_DECREF(imp);
-    return shared.keyed_hash ? Py_NewRef(Py_None) : NULL;
+    shared.hash_rounds = strncmp(Py_GetVersion(), "3.10.", 5) == 0 ? 2 : 1;
+    return Py_NewRef(Py_None);
 }
 
 static PyMethodDef functions[] = {

@@ -59,7 +59,9 @@ typedef struct {
 
 /* What `configure` was given. All of it lives as long as the process. */
 typedef struct {
-    PyObject *outside, *hidden, *type_ids, *hash_key, *hooks, *keyed_hash;
+    PyObject *outside, *hidden, *type_ids, *hooks;
+    unsigned long long hash_key;
+    int hash_rounds;
 } Shared;
 
 extern Shared shared;
@@ -114,6 +116,9 @@ PyObject *segment_detach(PyObject *module, PyObject *unused);
 PyObject *segment_room(PyObject *module, PyObject *unused);
 PyObject *segment_count(PyObject *module, PyObject *unused);
 void count_drop(void);
+
+/* siphash.c */
+uint32_t keyed_hash(const char *data, size_t size);
 
 /* summary.c */
 int summarise(PyObject *value, Scope *scope, Record *record, int index);

@@ -33,15 +33,12 @@ static int summarise_int(PyObject *value, Scope *scope, int64_t *bits) {
     return BIG_INT;
 }
 
-static int keyed_hash(PyObject *value, int tag, uint32_t *hash) {
-    PyObject *data =
+static int hash_text(PyObject *value, int tag, uint32_t *hash) {
+    PyObject *bytes =
         tag == STR ? PyUnicode_AsEncodedString(value, NULL, "surrogatepass") : Py_NewRef(value);
-    if (!data) return -1;
-    PyObject *digest = PyObject_CallFunctionObjArgs(shared.keyed_hash, shared.hash_key, data, NULL);
-    Py_DECREF(data);
-    if (!digest) return -1;
-    memcpy(hash, PyBytes_AsString(digest), sizeof *hash);
-    Py_DECREF(digest);
+    if (!bytes) return -1;
+    *hash = keyed_hash(PyBytes_AsString(bytes), (size_t)PyBytes_Size(bytes));
+    Py_DECREF(bytes);
     return tag;
 }
 
@@ -58,7 +55,7 @@ static int summarise_text(PyObject *value, int tag, int64_t *bits) {
         Py_hash_t plain = PyObject_Hash(value) ^ tag;
         size_t at = (size_t)plain % RECENT_TEXTS;
         if (recent[at].plain != plain) {
-            if (keyed_hash(value, tag, &hash) < 0) return -1;
+            if (hash_text(value, tag, &hash) < 0) return -1;
             recent[at].plain = plain;
             recent[at].keyed = hash;
         }
