@@ -89,3 +89,43 @@ for n in range(8):
     *_, last = suspects = rank_suspects(workspace).suspects
     assert last.symbol == "web.middleware"
     assert last.ochiai == max(suspect.ochiai for suspect in suspects)
+
+
+def ranked_after(tmp_path, files, runs):
+    """Each of `runs` is how many there are, whether they fail, and the functions that they call."""
+    script = f"""
+from _vinv_probe import runs
+{"; ".join(f"from {name} import *" for name in files)}
+for count, failed, called in {runs!r}:
+    for _ in range(count):
+        run = runs.begin(called)
+        for name in called.split():
+            globals()[name]()
+        run.end(failed)
+"""
+    sources = {
+        f"{name}.py": "".join(
+            f"def {function}():\n    return 1\n" for function in functions.split()
+        )
+        for name, functions in files.items()
+    }
+    workspace = project(tmp_path, {**sources, "drive.py": script})
+    capture(workspace, "drive.py")
+    return [suspect.symbol for suspect in rank_suspects(workspace).suspects]
+
+
+def test_code_that_every_failure_ran_leads_rarer_code_that_one_failure_missed(tmp_path):
+    runs = [(3, True, "shared rare"), (1, True, "shared"), (8, False, "shared"), (200, False, "")]
+    assert ranked_after(tmp_path, {"a": "shared rare"}, runs) == ["a.shared", "a.rare"]
+
+
+def test_two_unrelated_faults_both_lead_the_much_used_code_that_they_share(tmp_path):
+    runs = [(2, True, "shared one"), (2, True, "shared two"), (100, False, "shared")]
+    ranked = ranked_after(tmp_path, {"a": "shared one", "b": "two"}, [*runs, (200, False, "")])
+    assert ranked == ["a.one", "b.two", "a.shared"]
+
+
+def test_much_used_code_is_more_suspect_beside_the_most_suspect_line(tmp_path):
+    runs = [(1, True, "far near rare"), (20, False, "far near"), (5, False, "near")]
+    ranked = ranked_after(tmp_path, {"a": "far", "b": "near rare"}, [*runs, (200, False, "")])
+    assert ranked == ["b.rare", "b.near", "a.far"]

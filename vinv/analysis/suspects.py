@@ -21,6 +21,10 @@ BROKE_REQUEST_WEIGHT = 0.5
 # Reporting a failure calls these, so they run in failed runs as an effect and not as a cause.
 _DESCRIBERS = (".__repr__", ".__str__")
 DESCRIBER_WEIGHT = 0.5
+# One fault cannot fail a run that never reached it. There may be several, so this is not 0.
+MISSED_FAILURE_WEIGHT = 0.5
+# A fault in much-used code shows best in the rarely used code beside it.
+UNSUSPECTED_FILE_WEIGHT = 0.3
 
 
 def ochiai(failed: int, passed: int, all_failed: int) -> float:
@@ -40,14 +44,53 @@ def line_score(failed: int, passed: int, spectrum: Spectrum) -> float:
     return failed / spectrum.failed * math.sqrt(beyond_chance)
 
 
-def score(function: Function, evidence: Evidence, spectrum: Spectrum) -> float:
-    lines = [line_score(*counts, spectrum) for counts in evidence.lines.values()] or [0.0]
-    # A soft maximum: of two functions with equally suspect lines, the one with more leads.
-    points = SOFTNESS * math.log(sum(math.exp(line / SOFTNESS) for line in lines))
-    if function.symbol.endswith(_DESCRIBERS) and not evidence.on_stack:
-        points *= DESCRIBER_WEIGHT
-    points += STACK_WEIGHT * math.sqrt(evidence.near_raise)
-    return points + BROKE_REQUEST_WEIGHT * evidence.broke_request
+def score_functions(spectrum: Spectrum) -> dict[Function, float]:
+    lines = {
+        function: [line_score(*counts, spectrum) for counts in evidence.lines.values()] or [0.0]
+        for function, evidence in spectrum.functions.items()
+    }
+    files = _file_weights(spectrum, lines)
+    most_failed = max((evidence.failed for evidence in spectrum.functions.values()), default=0)
+    missed_weight = _missed_failure_weight(spectrum, most_failed)
+    scores = {}
+    for function, evidence in spectrum.functions.items():
+        # A soft maximum: of two functions with equally suspect lines, the one with more leads.
+        points = SOFTNESS * math.log(sum(math.exp(line / SOFTNESS) for line in lines[function]))
+        if _only_describes(function, evidence):
+            points *= DESCRIBER_WEIGHT
+        points += STACK_WEIGHT * math.sqrt(evidence.near_raise)
+        if evidence.failed < most_failed:
+            points *= missed_weight
+        points *= files.get(function.file, 1.0)
+        scores[function] = points + BROKE_REQUEST_WEIGHT * evidence.broke_request
+    return scores
+
+
+def _only_describes(function: Function, evidence: Evidence) -> bool:
+    return function.symbol.endswith(_DESCRIBERS) and not evidence.on_stack
+
+
+def _missed_failure_weight(spectrum: Spectrum, most_failed: int) -> float:
+    """Nearer 1, the likelier it is mere luck that so many failures share a line."""
+    runs = spectrum.failed + spectrum.passed
+    shares = (
+        (failed + passed) / runs
+        for evidence in spectrum.functions.values()
+        for failed, passed in evidence.lines.values()
+        if failed == most_failed
+    )
+    luck = min(shares, default=1.0) ** most_failed if spectrum.passed else 1.0
+    return MISSED_FAILURE_WEIGHT + (1 - MISSED_FAILURE_WEIGHT) * luck
+
+
+def _file_weights(spectrum: Spectrum, lines: dict[Function, list[float]]) -> dict[str, float]:
+    """1 for the file with the most suspect line, and less as a file's best falls short of it."""
+    best = dict.fromkeys((function.file for function in lines), 0.0)
+    for function, scores in lines.items():
+        if not _only_describes(function, spectrum.functions[function]):
+            best[function.file] = max(best[function.file], *scores)
+    top = max(best.values(), default=0.0)
+    return {file: UNSUSPECTED_FILE_WEIGHT ** (1 - own / top) for file, own in best.items() if top}
 
 
 def rank_suspects(captures: Sequence[Capture], limit: int, *, chosen: bool) -> Suspects:
@@ -57,7 +100,7 @@ def rank_suspects(captures: Sequence[Capture], limit: int, *, chosen: bool) -> S
         return _nothing_failed(captures)
     obsolete = [] if chosen else since_passed(capture)
     spectrum = gather(capture, obsolete)
-    scores = {f: score(f, evidence, spectrum) for f, evidence in spectrum.functions.items()}
+    scores = score_functions(spectrum)
     ranked = sorted(scores, key=lambda function: (-scores[function], function.symbol))
     return Suspects(
         **heading(capture, *_notes(captures, capture, spectrum)),
