@@ -1,4 +1,4 @@
-"""A search test whose labels are the packages' own: each docstring asks for its function."""
+"""A search test whose labels are the packages' own: each docstring asks for its definition."""
 
 import ast
 import re
@@ -13,6 +13,7 @@ from uv import find_uv_bin
 
 SETS = {
     "tuning": ("rich==15.0.0", "urllib3==2.8.1", "marshmallow==4.4.0"),
+    "tuning-web": ("falcon==4.4.0", "mako==1.4.3", "pyramid==2.1", "webob==1.8.11"),
     "reported": (
         "click==8.5.1",
         "flask==3.1.3",
@@ -23,7 +24,7 @@ SETS = {
     ),
 }
 FEWEST_WORDS = 4
-Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Question:
     text: str
     file: str
     symbol: str
+    is_class: bool = False
 
 
 def lay_out(packages: tuple[str, ...], installed: Path, repo: Path) -> list[Question]:
@@ -43,14 +45,20 @@ def lay_out(packages: tuple[str, ...], installed: Path, repo: Path) -> list[Ques
         file = path.relative_to(installed).as_posix()
         tree = ast.parse(path.read_bytes())
         questions += [
-            Question(first_sentence(ast.get_docstring(function) or ""), file, name)
-            for name, function in functions(tree)
+            Question(
+                first_sentence(ast.get_docstring(node) or ""),
+                file,
+                name,
+                isinstance(node, ast.ClassDef),
+            )
+            for name, node in definitions(tree)
         ]
         (repo / file).parent.mkdir(parents=True, exist_ok=True)
         (repo / file).write_bytes(without_docstrings(path.read_bytes()))
-    # A sentence that two functions share has no one right answer.
-    times = Counter(question.text for question in questions)
-    return [q for q in questions if times[q.text] == 1 and len(q.text.split()) >= FEWEST_WORDS]
+    # A sentence that two functions or two classes share has no one right answer.
+    times = Counter((q.text, q.is_class) for q in questions)
+    unique = [q for q in questions if times[q.text, q.is_class] == 1]
+    return [q for q in unique if len(q.text.split()) >= FEWEST_WORDS]
 
 
 def first_sentence(docstring: str) -> str:
@@ -58,21 +66,20 @@ def first_sentence(docstring: str) -> str:
     return re.split(r"(?<=[.!?])\s", paragraph)[0]
 
 
-def functions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, Function]]:
+def definitions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, Definition]]:
     for child in ast.iter_child_nodes(node):
-        if isinstance(child, Function):
+        if isinstance(child, Definition):
             yield prefix + child.name, child
-        if isinstance(child, Function | ast.ClassDef):
-            yield from functions(child, f"{prefix}{child.name}.")
+            yield from definitions(child, f"{prefix}{child.name}.")
         else:
-            yield from functions(child, prefix)
+            yield from definitions(child, prefix)
 
 
 def without_docstrings(source: bytes) -> bytes:
     """Nothing is left to mark a documented function, unless its body would be empty."""
     lines = source.splitlines(keepends=True)
     for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Module | ast.ClassDef | Function) and ast.get_docstring(node):
+        if isinstance(node, ast.Module | Definition) and ast.get_docstring(node):
             docstring, *rest = node.body
             first, last = docstring.lineno - 1, docstring.end_lineno or docstring.lineno
             before = lines[first][: docstring.col_offset]

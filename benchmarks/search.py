@@ -84,7 +84,10 @@ def build(workspace: Workspace) -> None:
         print(f"Embedded {embedded:,} symbols in {time.process_time() - started:.0f} CPU-seconds.")
 
 
-def compare(workspace: Workspace, questions: list[Question]) -> bool:
+def compare(workspace: Workspace, asked: list[Question]) -> bool:
+    """The targets are for functions. Classes show whether a gain there is at their cost."""
+    questions = [question for question in asked if not question.is_class]
+    classes = [question for question in asked if question.is_class]
     with read_index(workspace) as index:
         symbols = index.symbols()
     by_hash = {symbol.content_hash: _place(symbol) for symbol in symbols}
@@ -126,6 +129,7 @@ def compare(workspace: Workspace, questions: list[Question]) -> bool:
     row("vinv, keywords alone", keywords)
     file_hit, mrr = score(questions, row("vinv", ours))
     print(f"{'target':<22}{TARGET_FILE_HIT:>12}{TARGET_MRR:>12}{TARGET_MS:>9}")
+    print(_scores(f"vinv, {len(classes)} classes", classes, [ours(q.text) for q in classes]))
     return file_hit >= TARGET_FILE_HIT and mrr >= TARGET_MRR and medians["vinv"] <= TARGET_MS
 
 
@@ -136,7 +140,7 @@ def _scores(name: str, questions: list[Question], answers: list[list[Place]]) ->
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--set", choices=SETS, default="reported", help="tune only on `tuning`")
+    parser.add_argument("--set", choices=SETS, default="reported", help="never tune on `reported`")
     parser.add_argument("--model", help="as in the setting search.model")
     parser.add_argument("--work", type=Path, help="a folder that keeps vectors between runs")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="ask every Nth query")

@@ -3,7 +3,7 @@ from benchmarks.search import score
 
 SOURCE = '''"""A module."""
 class Cart:
-    """A class."""
+    """What a customer has chosen."""
     def total(self):
         """Add up the
         lines' prices. Then more."""
@@ -19,6 +19,7 @@ def test_docstrings_leave_the_code_and_become_questions(tmp_path):
     (tmp_path / "installed/shop").mkdir(parents=True)
     (tmp_path / "installed/shop/cart.py").write_text(SOURCE)
     assert lay_out((), tmp_path / "installed", tmp_path / "repo") == [
+        Question("What a customer has chosen.", "shop/cart.py", "Cart", is_class=True),
         Question("Add up the lines' prices.", "shop/cart.py", "Cart.total"),
         Question("Drop all of the lines.", "shop/cart.py", "Cart.clear"),
     ]

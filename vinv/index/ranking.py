@@ -1,29 +1,50 @@
 """The order of a search's results."""
 
 import functools
+import math
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Set
+from itertools import islice
+from operator import mul
 from typing import Literal, NamedTuple
 
 from vinv.analysis.application import is_test
 from vinv.index.vectors.meaning import Meaning, meaning_of
-from vinv.index.words import query_terms, share_said, split
+from vinv.index.wording import Signs, Wording
+from vinv.index.words import query_terms
 from vinv.ledger.index import IndexReader
 from vinv.messages.errors import VinvError
 from vinv.messages.index import CodeEdge, CodeSymbol
 from vinv.workspace.layout import Workspace
 
 CANDIDATES = 100  # from keywords and from vectors each
+SCORED = 400  # keyword matches whose score counts, if vectors propose them
 LEADERS = 20  # the candidates whose callers are raised
-# These weights were chosen with `scripts/bench search --set tuning`.
-FIELD_WEIGHTS = (3.0, 0.7, 0.5, 0.3)  # name, context, prose, code
-KEYWORD_WEIGHT = 0.6
-CALLEE_WEIGHT = 0.05
-NAME_WEIGHT, VERB_WEIGHT = 0.18, 0.11  # all of its name is in the query; both start alike
-SPECIAL_COST, PRIVATE_COST = 0.3, 0.09  # `__init__` repeats the words of its class
-SAME_FILE = 0.85  # for each better result from its file
-ASIDE = 0.7  # a test or a whole file repeats the words of the definition that is wanted
+UNSPREAD = 5  # the first results, which keep their places whatever their files
+# Scores are log-odds. The weights were fitted on the tuning sets of `scripts/bench search`, to the
+# queries for functions and for classes together.
+FIELD_WEIGHTS = (3.0, 0.7, 0.7, 0.7)  # name, context, prose, code
+MEANING_WEIGHT, KEYWORD_WEIGHT, KEYWORD_WEIGHT_ALONE = 10.5, 3.0, 6.0
+SIGN_WEIGHTS = Signs(
+    name_said=0.6,
+    name_opens=0.6,
+    same_verb=0.3,
+    like_verb=1.2,
+    other_verb=-0.8,
+    answers_yes_or_no=1.4,
+    is_the_thing=2.3,
+    cannot_act=-0.7,
+    special=-1.4,
+    private=-0.8,
+    local=-1.6,
+)
+SIGN_WEIGHTS_ALONE = SIGN_WEIGHTS._replace(name_said=2.0)  # no vector speaks for the name
+# Set by judgement, as no query there asks for a test or a file.
+ASIDE_COST = 2.0  # these repeat the words of the definition that is wanted
+CALLEE_WEIGHT = 0.02
+SAME_FILE_COST = 2.0  # for each better result from its file
 LEXICAL_NOTE = "Ranked by keywords alone, so use words that the code itself would use."
 PARTIAL_NOTE = "Some code has no vector yet and was ranked by keywords. `vinv index` adds them."
 NO_KEYWORD_NOTE = "No keyword matched. These are the nearest in meaning, and may be unrelated."
@@ -56,18 +77,20 @@ def rank(workspace: Workspace, index: IndexReader, query: str, top_k: int) -> Ra
 
 
 def by_keywords(index: IndexReader, query: str, limit: int) -> list[Ranked]:
-    scores = dict(index.matching(query_terms(query), FIELD_WEIGHTS, limit))
-    return _ordered(index.symbols_by_id(scores), scores)
+    keywords = _shares(index.matching(query_terms(query), FIELD_WEIGHTS, limit))
+    scores = {id: KEYWORD_WEIGHT_ALONE * share for id, share in keywords.items()}
+    return _ordered(index.symbols_by_id(scores), scores, Wording(query), SIGN_WEIGHTS_ALONE)
 
 
 def _hybrid(index: IndexReader, query: str, meaning: Meaning) -> Ranking:
-    keywords = dict(index.matching(query_terms(query), FIELD_WEIGHTS, CANDIDATES))
-    symbols = index.symbols_by_id(keywords)
+    keywords = _shares(index.matching(query_terms(query), FIELD_WEIGHTS, SCORED))
+    symbols = index.symbols_by_id(islice(keywords, CANDIDATES))
     waiting = meaning.without_vectors({symbol.content_hash for symbol in symbols.values()})
     cosines = meaning.nearest(CANDIDATES)
-    symbols |= {symbol.id: symbol for symbol in index.symbols_by_hash(cosines)}
+    known = {symbol.content_hash for symbol in symbols.values()}
+    symbols |= {symbol.id: symbol for symbol in index.symbols_by_hash(cosines.keys() - known)}
     scores = fuse(
-        keywords,
+        {id: keywords[id] for id in symbols if id in keywords},
         {id: cosines[s.content_hash] for id, s in symbols.items() if s.content_hash in cosines},
         {id for id, symbol in symbols.items() if symbol.content_hash in waiting},
     )
@@ -76,9 +99,11 @@ def _hybrid(index: IndexReader, query: str, meaning: Meaning) -> Ranking:
     notes = (PARTIAL_NOTE,) if waiting else ()
     if scores and not keywords:
         notes = (NO_KEYWORD_NOTE,)
-    words = split(query)
-    scores = {id: max(0, score + by_name(symbols[id], words)) for id, score in scores.items()}
-    return Ranking("hybrid", across_files(_ordered(symbols, scores)), notes)
+    return Ranking("hybrid", _ordered(symbols, scores, Wording(query), SIGN_WEIGHTS), notes)
+
+
+def _shares(best_first: list[tuple[int, float]]) -> dict[int, float]:
+    return {id: score / (best_first[0][1] or 1) for id, score in best_first}
 
 
 def fuse(
@@ -86,14 +111,16 @@ def fuse(
 ) -> dict[int, float]:
     """Adds scores rather than ranks, so that a clear winner on either side keeps its lead.
 
-    Cosines are scaled to their own range, which differs between models. For a symbol that is
-    `waiting` for its vector, keywords stand in: new code must not sink for being new.
+    Models differ in their range of cosines, so each counts by how far it is on the way from the
+    least of them to 1. When nothing is near, keywords then decide. They also stand in for a symbol
+    that is `waiting` for its vector: new code must not sink for being new.
     """
-    best = max(keywords.values(), default=0) or 1
-    low, high = min(cosines.values(), default=0), max(cosines.values(), default=0)
-    scores = {id: (near - low) / (high - low) if high > low else 1 for id, near in cosines.items()}
-    for id, score in keywords.items():
-        scores[id] = scores.get(id, 0) + score / best * (KEYWORD_WEIGHT + (id in waiting))
+    low = min(cosines.values(), default=0)
+    room = max(1 - low, sys.float_info.epsilon)
+    scores = {id: MEANING_WEIGHT * (near - low) / room for id, near in cosines.items()}
+    nearest = max(scores.values(), default=0)
+    for id, share in keywords.items():
+        scores[id] = scores.get(id, 0) + share * (KEYWORD_WEIGHT + nearest * (id in waiting))
     return scores
 
 
@@ -107,36 +134,36 @@ def with_callers_raised(scores: Mapping[int, float], edges: Iterable[CodeEdge]) 
     return raised
 
 
-def by_name(symbol: CodeSymbol, query_words: list[str]) -> float:
-    name = symbol.bare_name
-    words = split(name)
-    said = share_said(words, query_words)
-    cost = SPECIAL_COST if name.startswith("__") else PRIVATE_COST * name.startswith("_")
-    verb = share_said(words[:1], query_words[:1])
-    return NAME_WEIGHT * said + VERB_WEIGHT * verb - cost * (1 - said)
+def across_files(ranked: list[Ranked]) -> list[Ranked]:
+    """One hit leads a reader to its neighbours, so further down, another file is worth more."""
+    better = Counter(each.symbol.file for each in ranked[:UNSPREAD])
+    rest = []
+    for symbol, score, _ in ranked[UNSPREAD:]:
+        rest.append(Ranked(symbol, score * math.exp(-SAME_FILE_COST * better[symbol.file])))
+        better[symbol.file] += 1
+    return ranked[:UNSPREAD] + sorted(rest, key=lambda each: -each.score)
 
 
-def across_files(ranked: Iterable[Ranked]) -> list[Ranked]:
-    """One hit leads a reader to its neighbours, so a second file is worth more than they are."""
-    better: Counter[str] = Counter()
-    spread = []
-    for each in ranked:
-        spread.append(each._replace(score=each.score * SAME_FILE ** better[each.symbol.file]))
-        better[each.symbol.file] += 1
-    return sorted(spread, key=lambda each: -each.score)
+def _ordered(
+    symbols: Mapping[int, CodeSymbol], scores: Mapping[int, float], wording: Wording, weights: Signs
+) -> list[Ranked]:
+    """Log-odds become odds against the best, which scores 1.
 
-
-def _ordered(symbols: Mapping[int, CodeSymbol], scores: Mapping[int, float]) -> list[Ranked]:
-    """Python's `@overload` stubs give their score to the function that they describe."""
-    bodies = {(s.file, s.name): s for s in symbols.values() if not _is_stub(s)}
+    Python's `@overload` stubs give their score to the function that they describe.
+    """
+    stubs = {id for id, symbol in symbols.items() if symbol.decorators and _is_stub(symbol)}
+    bodies = {(s.file, s.name): s for id, s in symbols.items() if id not in stubs}
     best: dict[int, float] = {}
     for id, symbol in symbols.items():
-        if _is_stub(symbol):
+        if id in stubs:
             symbol = bodies.setdefault((symbol.file, symbol.name), symbol)
-        score = scores[id] * (ASIDE if _is_aside(symbol) else 1)
-        best[symbol.id] = max(score, best.get(symbol.id, 0))
-    ranked = [Ranked(symbols[id], score) for id, score in best.items()]
-    return sorted(ranked, key=lambda each: (-each.score, each.symbol.file, each.symbol.line))
+        fit = sum(map(mul, weights, wording.signs(symbol)))
+        score = scores[id] + fit - ASIDE_COST * _is_aside(symbol)
+        best[symbol.id] = max(score, best.get(symbol.id, score))
+    top = max(best.values(), default=0)
+    ranked = [Ranked(symbols[id], math.exp(score - top)) for id, score in best.items()]
+    ranked.sort(key=lambda each: (-each.score, each.symbol.file, each.symbol.line))
+    return across_files(ranked)
 
 
 def exact_first(index: IndexReader, query: str, ranked: list[Ranked]) -> list[Ranked]:

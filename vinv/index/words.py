@@ -7,7 +7,6 @@ MAX_QUERY_TERMS = 32
 _LOWER = r"[^\W\dA-Z_]"
 # Longer numbers are left out: they are ids and PINs, where shorter ones are statuses and sizes.
 _WORD = re.compile(rf"[A-Z]{{2,}}s\b|[A-Z]+(?!{_LOWER})|[A-Z]?{_LOWER}+|(?<!\d)\d{{1,3}}(?!\d)")
-_ENDING = re.compile(r"(?<=....)[esy]$")
 _FILLER = re.compile(
     "an?|and|are|as|at|be|by|can|do|does|for|from|how|i|if|in|into|is|it|its|of|on|or|our|that|the"
     "|their|this|to|was|we|what|when|where|which|who|why|will|with|you"
@@ -34,10 +33,3 @@ def query_terms(query: str) -> list[str]:
     telling = [word for word in words if not _FILLER.fullmatch(word)] or words
     joined = ["".join(parts) for token in query.split() if len(parts := split(token)) > 1]
     return list(dict.fromkeys(telling + joined))[:MAX_QUERY_TERMS]
-
-
-def share_said(name_words: list[str], query_words: list[str]) -> float:
-    """Names abbreviate and prose inflects: `auth` is in "authorised", and `parse` in "parsing"."""
-    text = f" {' '.join(query_words)} "
-    starts = (f" {word} " if len(word) < 3 else f" {_ENDING.sub('', word)}" for word in name_words)
-    return sum(start in text for start in starts) / max(len(name_words), 1)
