@@ -6,7 +6,7 @@ from typing import NoReturn, TypeVar
 
 import anyio
 
-from vinv.actors.names import DIALECT, EXERCISER, LEDGER
+from vinv.actors.names import DIALECT, EXERCISER, INDEX_COMMAND, LEDGER
 from vinv.messages.base import Message
 from vinv.messages.codec import from_json, to_json
 from vinv.messages.errors import VinvError
@@ -17,7 +17,7 @@ from vinv.supervision.link import Link
 from vinv.supervision.router import Router, Status
 from vinv.supervision.watchdog import INSPECTOR, Inspect
 from vinv.workspace.layout import Workspace
-from vinv.workspace.lock import Held, last_holder
+from vinv.workspace.lock import Held, claiming, last_holder
 
 R = TypeVar("R")
 Observer = Callable[[JobView], None]
@@ -55,7 +55,25 @@ async def visiting(workspace: Workspace) -> AsyncIterator[Asker | None]:
 
 @asynccontextmanager
 async def holding_repo(workspace: Workspace, command: str) -> AsyncIterator[Asker]:
-    """Become the host. Raises `Held` if there is one."""
+    """Become the host. Raises `Held` if there is one, unless that only indexes and gives way."""
+    deadline = anyio.current_time() + HANDOVER_S
+    workspace.create_state()
+    async with AsyncExitStack() as stack:
+        stack.enter_context(claiming(workspace))
+        while True:
+            try:
+                host = await stack.enter_async_context(_hosting(workspace, command))
+                break
+            except Held as held:
+                stays = held.holder and held.holder.command != INDEX_COMMAND
+                if stays or anyio.current_time() > deadline:
+                    raise
+                await anyio.sleep(POLL_S)
+        yield host
+
+
+@asynccontextmanager
+async def _hosting(workspace: Workspace, command: str) -> AsyncIterator[Asker]:
     from vinv.actors.host import hosting
 
     with _explained():
@@ -70,7 +88,7 @@ async def any_host(workspace: Workspace, command: str) -> AsyncIterator[Asker]:
     async with AsyncExitStack() as stack:
         while not (host := await stack.enter_async_context(visiting(workspace))):
             try:
-                host = await stack.enter_async_context(holding_repo(workspace, command))
+                host = await stack.enter_async_context(_hosting(workspace, command))
                 break
             except Held:
                 if anyio.current_time() > deadline:

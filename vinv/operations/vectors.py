@@ -19,8 +19,10 @@ from vinv.operations.client import any_host, inspect
 from vinv.supervision.actor import Asker
 from vinv.supervision.errors import ActorDown
 from vinv.workspace.layout import Workspace
+from vinv.workspace.lock import is_claimed, last_holder
 
 POLL_S = 0.2
+ASIDE_POLL_S = 1.0
 FRUITLESS_RESTARTS = 3
 MEGABYTE = 1_000_000
 EDITED_NOTE = "Some code was edited meanwhile and has no vectors yet. Run `vinv index` again."
@@ -40,10 +42,15 @@ async def with_vectors(
         if settings.model != DEFAULT_MODEL:
             raise
         return _keywords_only(report, error)
-    if count := await to_thread.run_sync(_count_if_complete, workspace):
-        return replace(report, vectors=count)
-    async with any_host(workspace, INDEX_COMMAND) as host:
-        filling = await _wait_for_embedder(host, show)
+    filling = await to_thread.run_sync(_stored, workspace)
+    while not filling.finished:
+        async with any_host(workspace, INDEX_COMMAND) as host:
+            filling = await _wait_for_embedder(workspace, host, show)
+        # Not as the run's guest, which it would have to wait for. A live run embeds unasked.
+        while not filling.finished and is_claimed(workspace):
+            show(IndexProgress("vectors, behind `vinv run`", filling.done, filling.total))
+            await anyio.sleep(ASIDE_POLL_S)
+            filling = await to_thread.run_sync(_stored, workspace)
     notes = (EDITED_NOTE,) if filling.done < filling.total else ()
     return replace(report, vectors=filling.done, notes=report.notes + notes)
 
@@ -64,15 +71,26 @@ async def _fetch(workspace: Workspace, show: Callable[[IndexProgress], None]) ->
     await to_thread.run_sync(fetch_model, workspace, downloaded, abandon_on_cancel=True)
 
 
-def _count_if_complete(workspace: Workspace) -> int | None:
+def _stored(workspace: Workspace) -> Filling:
     with read_index(workspace) as index, read_vectors(workspace) as vectors:
         wanted = {symbol.content_hash for symbol in index.symbols()}
         is_current = vectors.is_of(find_model(workspace).fingerprint)
-        return len(wanted) if is_current and vectors.hashes() == wanted else None
+        stored = vectors.hashes() if is_current else set()
+    return Filling(len(stored & wanted), len(wanted), finished=stored == wanted)
 
 
-async def _wait_for_embedder(host: Asker, show: Callable[[IndexProgress], None]) -> Filling:
-    """The supervisor restarts an embedder that dies. This gives up on one that gets no further."""
+def _is_in_the_way(workspace: Workspace) -> bool:
+    holder = last_holder(workspace)
+    return holder is not None and holder.command == INDEX_COMMAND and is_claimed(workspace)
+
+
+async def _wait_for_embedder(
+    workspace: Workspace, host: Asker, show: Callable[[IndexProgress], None]
+) -> Filling:
+    """Returns unfinished if a run needs the repo.
+
+    The supervisor restarts an embedder that dies. This gives up on one that gets no further.
+    """
     most_done, restarts_then = 0, await _restarts(host)
     message: Embed | HowFar = Embed()
     while await _restarts(host) - restarts_then < FRUITLESS_RESTARTS:
@@ -81,6 +99,8 @@ async def _wait_for_embedder(host: Asker, show: Callable[[IndexProgress], None])
             if filling.finished:
                 if filling.failure:
                     raise VinvError(filling.failure.problem, filling.failure.next_step)
+                return filling
+            if _is_in_the_way(workspace):
                 return filling
             if filling.done > most_done:
                 most_done, restarts_then = filling.done, await _restarts(host)

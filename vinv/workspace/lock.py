@@ -24,6 +24,7 @@ class Holder(Record):
 
 class Held(VinvError):
     def __init__(self, holder: Holder | None) -> None:
+        self.holder = holder
         who = "Another vinv"
         if holder:
             since = time.strftime("%H:%M:%S", time.localtime(holder.since))
@@ -57,6 +58,27 @@ def holding(workspace: Workspace, holder: Holder) -> Iterator[Holder | None]:
             yield previous
         finally:
             file.truncate(0)
+
+
+@contextmanager
+def claiming(workspace: Workspace) -> Iterator[None]:
+    """Tells a host whose work can wait that a command needs the repo for itself."""
+    with _claim_file(workspace).open("a+b") as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+        yield
+
+
+def is_claimed(workspace: Workspace) -> bool:
+    try:
+        with _claim_file(workspace).open("r+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def _claim_file(workspace: Workspace) -> Path:
+    return workspace.state / "claim"
 
 
 def _lock_file(workspace: Workspace) -> Path:

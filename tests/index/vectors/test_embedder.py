@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,8 +16,10 @@ from tests.index.indexed import indexed
 from tests.index.vectors.embedded import ANSWER, QUESTION, SHOP, embedded, row_ids, stored_vectors
 from tests.mcp.support import call, client_for
 from vinv.actors.names import WATCHING_COMMAND
+from vinv.index.build import refresh
 from vinv.operations.client import holding_repo
 from vinv.operations.status import status
+from vinv.workspace.lock import Held
 
 STEPS = {"steps.py": "".join(f"def step_{n}(x):\n    return x + {n}\n" for n in range(80))}
 
@@ -48,6 +51,32 @@ def test_a_killed_embedder_redoes_no_row_and_ends_with_the_same_vectors(tmp_path
     assert finished.items() <= row_ids(broken).items()
     assert sorted(row_ids(broken).values()) == list(range(1, 82))
     assert stored_vectors(broken) == stored_vectors(unbroken)
+
+
+@pytest.mark.parametrize("run", ["run --once", WATCHING_COMMAND])
+def test_indexing_gives_way_to_a_run_and_still_ends_with_every_vector(tmp_path, home, run):
+    bulk = {f"wing/part_{n}.py": STEPS["steps.py"] for n in range(40)}
+    workspace = indexed(tmp_path / "repo", STEPS | bulk)
+
+    async def take_over():
+        async with holding_repo(workspace, run):
+            assert len(row_ids(workspace)) < 81 * 41
+            shutil.rmtree(workspace.root / "wing")  # or the test would take minutes
+            with pytest.raises(Held, match=f"vinv {run}"):
+                async with holding_repo(workspace, "run --once"):
+                    pass
+            if run == WATCHING_COMMAND:  # which does not end first
+                await anyio.to_thread.run_sync(indexing.wait)
+            else:
+                refresh(workspace)
+
+    command = [*VINV, "index", "--json", "-C", workspace.root]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as indexing:
+        eventually(lambda: row_ids(workspace))
+        anyio.run(take_over)
+        report = json.loads(indexing.communicate()[0])
+    assert (indexing.returncode, report["vectors"]) == (0, 81)
+    assert sorted(row_ids(workspace).values()) == list(range(1, 82))  # none was redone
 
 
 @pytest.mark.anyio
