@@ -69,7 +69,7 @@ def install(mode: str) -> None:
 class _Probes(ast.NodeTransformer):
     def __init__(self, file: str, mode: str) -> None:
         file_id = zlib.crc32(file.encode(errors="replace")) >> 8
-        self._expressions = calling.probe("expressions").Expressions(file_id, True)
+        self._expressions = calling.probe("expressions").Expressions(file_id, True, native=False)
         self._expressions._arm = lambda node: node
         self._blocks = itertools.count(file_id << 20)  # the same numbers in either mode
         self._operands = mode == OPERANDS
