@@ -53,7 +53,7 @@ def test_finds_the_planted_fault_and_shrinks_it(run, name, fault, call):
 def test_twins_and_fair_errors_are_called_and_not_reported(run):
     _, found, reports = run
     sound = {name: report for name, report in reports.items() if name.startswith("kit.sound")}
-    assert len(sound) == 30
+    assert len(sound) == 35
     uncalled = {name for name, report in sound.items() if not report.succeeded}
     helpers = {f"kit.sound.{n}" for n in ("Speller.initial", "Headings.handle_endtag", "is_vowel")}
     assert uncalled == {"kit.sound.wreck", *helpers}

@@ -5,8 +5,10 @@ that the project means to take such an input, and makes further calls to get it.
 """
 
 import ast
+import contextlib
 import functools
 import linecache
+import math
 import re
 import tokenize
 from collections.abc import Iterator
@@ -23,6 +25,7 @@ _ACCIDENTS = (LookupError, ArithmeticError, TypeError, AttributeError, NameError
 _OUT_OF_DOMAIN = re.compile(r"math domain error|expected a (positive|nonnegative) input")
 # Python refuses these values with something other than a ValueError.
 _REFUSED_VALUE = re.compile(r"unknown (encoding|error handler)|ord\(\) expected a character")
+_MISCOUNTED = re.compile(r"\(\) (missing \d+ required|takes .* positional argument)")
 _RAN_DRY = "generator raised StopIteration"
 _SMALL_INPUT = 300
 _WITNESSES_TRIED = 12
@@ -75,7 +78,7 @@ class _Inquiry:
 
     def is_fair(self) -> bool:
         error = self._error
-        if self._breaks_a_precondition() or self._is_callers_getter():
+        if self._breaks_a_precondition() or self._is_callers_getter() or self._miscounts():
             return False
         if isinstance(error, NameError):
             return not self._is_missing_import()
@@ -112,13 +115,20 @@ class _Inquiry:
         is_given = any(re.search(r"\b(item|attr)getter\(", s) for s in self._arguments.values())
         return is_given and isinstance(self._error, LookupError | AttributeError | TypeError)
 
+    def _miscounts(self) -> bool:
+        """A wrapper's `*args` hide how many arguments the function behind it takes."""
+        passes_on = any(each["kind"] == "rest" for each in self._subject.callee["parameters"])
+        return passes_on and _MISCOUNTED.search(str(self._error)) is not None
+
     def _uses_unset_state(self) -> bool:
         """A private attribute that is still None: another method has to be called first."""
         frame, line = calling.own_frames(self._error)[-1]
         text = linecache.getline(frame.f_code.co_filename, line)
-        state = getattr(frame.f_locals.get("self"), "__dict__", {})
+        owner = frame.f_locals.get("self")
         names = re.findall(r"\bself\.(_\w+)[.\[]", text)
-        return any(name in state and state[name] is None for name in names)
+        with contextlib.suppress(Exception):  # It may be a property.
+            return any(getattr(owner, name, ...) is None for name in names)
+        return False
 
     def _is_missing_import(self) -> bool:
         """An optional dependency that is not installed."""
@@ -236,8 +246,8 @@ class _Inquiry:
         function = next(functions, None)
         return function is not None and any(
             self._pools[name]["trust"] != "annotated"
-            and isinstance(given := sources.parse(source), ast.List | ast.Tuple)
-            and len(given.elts) < _fields_of(function, name)
+            and _length(source, text=self._pools[name]["trust"] == "guessed")
+            < _fields_of(function, name)
             for name, source in self._arguments.items()
         )
 
@@ -289,6 +299,16 @@ def _shape(source: str) -> object:
     if isinstance(node, ast.Constant):
         return type(node.value)
     return sources.dotted(node.func) if isinstance(node, ast.Call) else type(node)
+
+
+def _length(source: str, *, text: bool) -> float:
+    """Of a list or a tuple and, if asked, of a text. Anything else is never too short."""
+    match sources.parse(source):
+        case ast.List(items) | ast.Tuple(items):
+            return len(items)
+        case ast.Constant(str(value)) if text:
+            return len(value)
+    return math.inf
 
 
 def _fields_of(function: ast.AST, name: str) -> int:

@@ -140,3 +140,30 @@ def splits(text: str, copies: int) -> int:
 
 def _ways(length: int) -> int:
     return _ways(length - 1) + _ways(length - 2) if 1 < length < 100 else 1
+
+
+def loudly(*words: str) -> str:
+    return _joined(*words).upper()
+
+
+def _joined(first: str = "", second: str = "") -> str:
+    return first + second
+
+
+def swapped(s):
+    return s[1], s[0]
+
+
+class Counter:
+    def __init__(self) -> None:
+        self.__words: dict[str, str] | None = None
+
+    @property
+    def _words(self):
+        return self.__words
+
+    def begin(self) -> None:
+        self.__words = {"many": "lots"}
+
+    def say(self, count: int) -> str:
+        return self._words["many"] if count == 2 else str(count)
