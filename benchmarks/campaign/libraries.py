@@ -33,6 +33,7 @@ HELD_OUT = (
     *("aniso8601==10.0.1", "bbcode==1.1.0", "chevron==0.14.0", "json5==0.17.3"),
     *("mistletoe==1.6.0", "pathspec==1.1.1", "uritemplate==4.2.0", "w3lib==2.6.0"),
 )
+SAMPLED = (*COMPARED, *FURTHER, *HELD_OUT)  # each with a seed of its own
 
 
 def repo_of(release: str, work: Path) -> Path:

@@ -41,7 +41,7 @@ RELEASES = tuple(dict.fromkeys(release for bug in BUGS for release in bug.releas
 
 
 def recall(options: Namespace) -> bool:
-    """A bug is known across releases by its id, and the public function that leads to it.
+    """A bug is known across releases by its id, whichever public function leads to it.
 
     If the fixed release still crashes there, what was found may be another bug, and does not count.
     """
@@ -51,8 +51,8 @@ def recall(options: Namespace) -> bool:
         buggy, fixed = (campaign(release, *terms) for release in bug.releases)
         timed = zip(buggy.findings, buggy.found_at_s, strict=True)
         finding, at_s = next(((f, at_s) for f, at_s in timed if bug.is_at(f)), (None, 0.0))
-        later = {(each.id, each.unit) for each in fixed.findings}
-        again = finding is not None and (finding.id, finding.unit) in later
+        later = {each.id for each in fixed.findings}
+        again = finding is not None and finding.id in later
         found, lingering = found + bool(finding and not again), lingering + again
         print(f"{bug.library} {bug.issue}: {f'found after {at_s} s' if finding else 'missed'}")
         print(f"  on {bug.fixed}: {'reported again' if again else 'not reported'}")
