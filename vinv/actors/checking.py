@@ -72,8 +72,16 @@ def replay(assignment: Assignment, order: orders.Replay) -> ReplayResult:
     if target is None:
         return ReplayResult("could-not-check", f"{service.name} did not start. {service.reason}")
     result = replay_finding(target, finding)
+    if result.outcome == "gone" and finding.repeats == "unconfirmed":
+        return ReplayResult(
+            "could-not-check",
+            "Its steps pass, but were never seen to fail from a clean state, and may lack one. "
+            "Run `vinv run --once` with a larger --budget.",
+        )
     if result.outcome != "could-not-check":
         now = replace(finding, state="fixed" if result.outcome == "gone" else "open")
+        if finding.repeats == "unconfirmed" and result.finding and result.finding.id == finding.id:
+            now = replace(now, repeats="confirmed")
         assignment.commit(findings=(now,) if now != finding else ())
     return result
 
