@@ -7,12 +7,14 @@ from time import monotonic
 
 from msgspec.structs import replace
 
+from vinv.exercise.confirm.linking import with_references
 from vinv.exercise.confirm.shrinking import fewer_steps, renamed, simpler_values
 from vinv.exercise.explore.journal import Entry, case_of, closure, things_of
 from vinv.exercise.explore.sightings import Sighting
 from vinv.exercise.inputs.draft import COMPARED, MISSING, ORDINARY, fields, lookup, parts_of
 from vinv.exercise.inputs.hostile import DUPLICATE, LONG_TEXT, MISSING_KEY, NOT_A_NUMBER
 from vinv.exercise.judge.bench import CHEAP_RESET_S, Bench
+from vinv.exercise.wire import Reply
 from vinv.messages.case import Case
 from vinv.messages.finding import Finding, Repeats
 
@@ -74,12 +76,14 @@ class Confirmation:
         self._found = sighting.finding  # as it showed in the latest run that failed
         self._suspects = sighting.scene
         self._until = 0.0
+        self._answers: dict[Case, list[Reply]] = {}  # of the cases that failed in a reset world
 
     def run(self, shrink_until: float, until: float) -> Finding:
         """Shrinking ends at `shrink_until`; the search for a case that repeats, at `until`."""
         case, repeats = self._search(shrink_until, until)
         found = describe(self._sighting, self._found, case, self._suspects)
-        return replace(found, repeats=repeats)
+        linked = with_references(case, self._answers.get(case, ()))
+        return replace(found, case=linked, repeats=repeats)
 
     def _search(self, shrink_until: float, until: float) -> tuple[Case, Repeats]:
         first = case_of(self._sighting.scene)
@@ -161,6 +165,8 @@ class Confirmation:
             self._bench.reset()
         if (number := trial.step_of(origin)) is not None:
             self._found = trial.defects[number]
+            if afresh and self._bench.runner.resettable:
+                self._answers[Case(case.steps[: number + 1])] = trial.replies
         return number
 
     def _fails_afresh(self, case: Case) -> bool:
