@@ -179,7 +179,7 @@ class Session:
         is_telling &= reply.status != 404 or not unit.broke
         if not unit.succeeded and (is_telling or not unit.refusal):
             unit.refusal = explain_refusal(operation, sent.entry.step, reply)
-            unit.broke = reply.status == 500
+            unit.broke = reply.status >= 500
 
     def _learn(self, unit: Unit, draft: Draft, scene: Scene, sent: Sent) -> None:
         reply, operation = sent.reply, unit.operation

@@ -76,7 +76,7 @@ class Unit:
     entered: bool = False
     succeeded: bool = False
     refusal: str = ""  # the latest reason why a plain request did not succeed
-    broke: bool = False  # that reason is a 500
+    broke: bool = False  # that reason is a 5xx
     skipped: str = ""  # why it gets no more requests
     absent: bool = False  # its method or path was a guess, and a wrong one
     redirects: bool = False  # it answers a good write with a redirect, so a 200 is a refusal
