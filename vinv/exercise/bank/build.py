@@ -54,6 +54,12 @@ class Collector:
         if won and len(sent_text([case])) <= MAX_CASE_TEXT:
             self._simplest |= dict.fromkeys(sorted(won, key=str), (size, case, frozenset(goals)))
 
+    def supersede(self, unit: str) -> None:
+        """Let later cases win over those that end in `unit`, whose ids may have been luck."""
+        for goal, (_, case, goals) in self._simplest.items():
+            if case.steps[-1].unit == unit:
+                self._simplest[goal] = (MAX_STEPS + 1, case, goals)
+
     def sample(self, case: Case, replies: Sequence[Reply], always: bool = False) -> None:
         """Keep answers to learn invariants from. The same answer twice is no more evidence."""
         for step, reply in zip(case.steps, replies, strict=False):

@@ -50,6 +50,7 @@ class Corpus:
         self.discoveries += seed.first_anywhere
         if becomes_base:
             unit.base = seed
+            self.collector.supersede(unit.id)
         if becomes_base or seed.first_anywhere or len(unit.seeds) < MAX_SEEDS:
             self.new_seeds.append(seed)
             if not (sent.failed and draft.causes):
