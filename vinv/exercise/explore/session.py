@@ -175,8 +175,8 @@ class Session:
         if reply.outcome == "answered" and not draft.is_hostile:
             unit.latencies.append(reply.seconds)
         is_telling = not draft.causes and (entered or not unit.entered)
-        # A plain request that broke the handler says more than a later id that was not found.
-        is_telling &= reply.status != 404 or not unit.broke
+        # A plain request that broke the handler says more than a later one that was turned away.
+        is_telling &= reply.status >= 500 or not unit.broke
         if not unit.succeeded and (is_telling or not unit.refusal):
             unit.refusal = explain_refusal(operation, sent.entry.step, reply)
             unit.broke = reply.status >= 500
