@@ -11,7 +11,7 @@ MADE = Reply("answered", status=201, body=b'{"id": 1}')
     ("maker", "guess", "sent"),
     [
         ("/trips/", 1, {"$from": "0 body /id"}),
-        ("/trips", "1", {"$from": "0 body /id"}),
+        ("/clubs/7/trips", "1", {"$from": "0 body /id"}),
         ("/trips", 2, 2),
         ("/tags", 1, 1),
     ],

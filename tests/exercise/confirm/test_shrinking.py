@@ -31,3 +31,19 @@ def test_values_shrink_to_what_breaks():
     [step] = simpler_values(case, fails).steps
     assert (step.identity, step.inputs.query) == ("anonymous", {})
     assert step.inputs.body == {"note": "[", "text": "x" * 187}
+
+
+def test_the_steps_about_the_same_resource_are_tried_alone_first():
+    def about(method, number):
+        return Step(method, "/trips/{id}", Inputs(path={"id": {"$from": f"{number} body /id"}}))
+
+    makers = [Step("POST", "/trips")] * 30
+    case = Case((*makers, *(about("DELETE", number) for number in range(30)), about("GET", 17)))
+    tried = []
+
+    def fails(shorter):
+        tried.append(shorter)
+        return about("DELETE", 0) in shorter.steps and shorter.steps[-1] == about("GET", 0)
+
+    assert fewer_steps(case, fails) == tried[0]
+    assert [step.method for step in tried[0].steps] == ["POST", "DELETE", "GET"]

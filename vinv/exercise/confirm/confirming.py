@@ -104,6 +104,7 @@ class Confirmation:
             case = case_of(entries)
             if (number := self._failing_step(case, afresh=True)) is not None:
                 case, self._suspects = Case(case.steps[: number + 1]), entries
+                case = with_references(case, self._answers.get(case, ()))
                 # A long history is of no use to anyone, so it may take the time for searching too.
                 self._until = until if len(entries) > 12 else shrink_until
                 return (case, "confirmed") if self._is_hang else self._shrink(case, is_cheap)

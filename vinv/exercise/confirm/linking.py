@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from vinv.exercise.explore.nouns import key_of, noun_of
 from vinv.exercise.inputs.draft import inputs_of, parts_of, put
 from vinv.exercise.wire import Reply
 from vinv.messages.case import FROM_STEP, Case, Step
@@ -24,7 +25,7 @@ def with_references(case: Case, replies: Sequence[Reply]) -> Case:
 
 def _has_made(maker: Step, reply: Reply, user: Step, parameter: str) -> bool:
     """As `POST /trips` has made the 1 in `GET /trips/1`, if it answered with that id."""
-    collection = user.path.partition(f"/{{{parameter}}}")[0]
-    is_maker = maker.method == "POST" and maker.path.rstrip("/") == collection and reply.normal
+    noun = key_of(user.path, parameter)[0]
+    is_maker = maker.method == "POST" and noun_of(maker.path) == noun and reply.normal
     made = reply.json.get("id") if is_maker and isinstance(reply.json, dict) else None
     return made is not None and str(made) == str(user.inputs.path[parameter])

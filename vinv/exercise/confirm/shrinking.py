@@ -67,8 +67,19 @@ def renamed(case: Case, offset: int) -> Case:
     return Case(tuple(_map_leaves(step, rename) for step in case.steps))
 
 
+def _related(case: Case) -> Case:
+    """The steps that made what the last one refers to, and those that did something with it."""
+    made = sources(case.steps[-1])
+    for number in reversed(range(len(case.steps))):
+        made |= sources(case.steps[number]) if number in made else set()
+    return without(case, {n for n, step in enumerate(case.steps) if not sources(step) & made})
+
+
 def fewer_steps(case: Case, fails: Fails) -> Case:
     """Delta debugging: try without each half, then each quarter, down to each step."""
+    related = _related(case)
+    if len(related.steps) * 2 < len(case.steps) and fails(related):
+        case = related
     size = max(1, len(case.steps) // 2)
     while True:
         start = 0
