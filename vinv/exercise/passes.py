@@ -117,7 +117,8 @@ class _Pass:
         self._enter("exploring")
         self._exploring_from = monotonic()
         self._set_deadline()
-        self._explorer.explore(self._take_turn, self._scenarios)
+        with self._runner.in_haste():
+            self._explorer.explore(self._take_turn, self._scenarios)
         self._confirm_all()
         self._enter("banking cases")
         least = 2 * self._bench.restart_s + order.budget_s * _BANKING / 2

@@ -2,7 +2,8 @@
 
 import re
 import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Self
 
 from vinv.exercise.login import words
@@ -48,6 +49,7 @@ class Runner:
         self._account_writes = 0
         self._given_anyway: set[Hashable] = set()  # doubtful answers, though the login held
         self._trusted_for_s = _TRUSTED_FOR_S
+        self._is_hasty = False
         self._own_failures: set[tuple[str, str | None]] = set()  # unit and exception
 
     def __enter__(self) -> Self:
@@ -82,6 +84,15 @@ class Runner:
     def blocked(self) -> set[str]:
         """The destinations that containment refused."""
         return self.courier.blocked
+
+    @contextmanager
+    def in_haste(self) -> Iterator[None]:
+        """Check logins less often. Not for cases that are kept: a replay would then differ."""
+        self._is_hasty = True
+        try:
+            yield
+        finally:
+            self._is_hasty = False
 
     def redact(self, text: str) -> str:
         return self.courier.vault.redact(text)
@@ -216,11 +227,13 @@ class Runner:
         # Apps also say "inactive user" with 400, "no such user" with 404, or send you home.
         if not reply.denied and not (accounts_changed and reply.status in (302, 303, 400, 404)):
             return False
-        if reply.denied and self._names_a_stranger(step):
+        if reply.denied and self._is_hasty and self._names_a_stranger(step):
             return False
-        aged = time.monotonic() - visitor.checked_at > self._trusted_for_s
-        is_usual = _gist(step, reply) in self._given_anyway
-        return aged or not is_usual or (reply.denied and accounts_changed)
+        if accounts_changed and (reply.denied or not self._is_hasty):
+            return True
+        trusted_for_s = self._trusted_for_s if self._is_hasty else _TRUSTED_FOR_S
+        aged = time.monotonic() - visitor.checked_at > trusted_for_s
+        return aged or _gist(step, reply) not in self._given_anyway
 
     def _names_a_stranger(self, step: Step) -> bool:
         """An identity's own account is named by a reference; a literal is someone else's."""

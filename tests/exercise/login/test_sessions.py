@@ -40,21 +40,26 @@ def test_an_honest_403_costs_no_new_login():
         assert len(served.app.store.tokens) == tokens
 
 
-def test_an_answer_that_was_given_while_logged_in_is_not_doubted_each_time():
+def test_only_in_haste_is_a_usual_answer_not_doubted_each_time():
     rounds = 20
-    with entered("oauth2") as (served, runner, _):
-        runner.step(WRITE)
+
+    def checks():
         served.app.store.seen.clear()
         for number in range(rounds):
             assert runner.step(step("POST /me/greeting", USER)).normal
             missing = step("GET /notes/{id}", USER, path={"id": 900 + number})
             assert runner.step(missing).status == 404
-        checks = len(served.app.store.seen) - 2 * rounds
-        assert 0 < checks < rounds
+        return len(served.app.store.seen) - 2 * rounds
+
+    with entered("oauth2") as (served, runner, _):
+        runner.step(WRITE)
+        with runner.in_haste():
+            assert 0 < checks() < rounds
+        assert checks() == rounds
 
 
 def test_being_kept_out_of_a_strangers_account_casts_no_doubt_on_the_login():
-    with entered("rooms") as (served, runner, _):
+    with entered("rooms") as (served, runner, _), runner.in_haste():
         own = step("GET /rooms/{room_id}", USER, path={"room_id": {"$identity": "user id"}})
         assert runner.step(own).status == 200
         served.app.store.seen.clear()
