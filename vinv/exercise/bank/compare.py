@@ -81,7 +81,7 @@ def _value_changes(
         place
         for place, value in before.values.items()
         if now.values.get(place, value) != value
-        and not (same_code and place == PAGE)
+        and not (same_code and (place == PAGE or _items(value) == _items(now.values[place])))
         and not _is_the_clock(place, value, now.values[place], period)
     ]
     if resized := [place for place in differing if place.endswith(LENGTH)]:
@@ -94,6 +94,11 @@ def _value_changes(
         return
     for place in differing:
         yield Change("behavior", "degraded", _told(place, before.values[place], now.values[place]))
+
+
+def _items(value: str) -> list[str]:
+    """A set that is joined into text has another order at each start."""
+    return sorted(re.split(r", ?", value.strip('"'))) if "," in value else [value]
 
 
 def _contents(answer: Baseline, places: list[str]) -> Counter[tuple[str, str]]:
