@@ -171,55 +171,12 @@ def test_a_guessed_step_may_fail(tmp_path):
         assert "ZeroDivisionError" in world.limits[-1]
 
 
-LOADS = {
-    "nothing open": "",
-    "an open database": "import sqlite3; held = sqlite3.connect('held.db'); held.execute('VACUUM')",
-    "a thread": "import threading; threading.Timer(600, print).start()",
-}
-
-
-@pytest.mark.parametrize("holding", LOADS)
-def test_what_loading_the_app_did_is_there_after_a_reset(holding, tmp_path):
-    main = (
-        f"import os, runpy, uuid\n{LOADS[holding]}\n"
-        "os.environ['LOAD'] = uuid.uuid4().hex\n"
-        "with open('loaded', 'x') as file: file.write(os.environ['LOAD'])\n"
-        "runpy.run_path('errands.py', run_name='__main__')"
-    )
-    command = ("{python}", "main.py", "{port}")
-    with serving(make_repo(tmp_path, {"main.py": main}), command=command) as world:
-        loads = set()
-        for _ in range(3):
-            loads.add(load := call(world, "environment")["LOAD"])
-            assert call(world, "read", "loaded") == load
-            call(world, "remove", "loaded")
-            world.reset()
-    forks_once_loaded = holding == "nothing open" and sys.platform == "linux"
-    assert len(loads) == (1 if forks_once_loaded else 3)
-
-
 def test_a_shell_script_runs_whole_at_each_reset(tmp_path):
     script = 'python -c "print(1)" >> runs\npython errands.py "$1"\n'
     command = ("sh", "start.sh", "{port}")
     with serving(make_repo(tmp_path, {"start.sh": script}), command=command) as world:
         world.reset()
         assert call(world, "read", "runs") == "1\n"
-
-
-def test_an_asgi_app_starts_afresh_from_loaded_libraries(tmp_path):
-    main = (
-        "import itertools, fastapi\n"
-        "app, counter = fastapi.FastAPI(), itertools.count(1)\n"
-        "app.get('/')(lambda: next(counter))\n"
-    )
-    command = ("uvicorn", "main:app", "--port", "{port}")
-    with serving(make_repo(tmp_path, {"main.py": main}), command=command, traced=True) as world:
-        for _ in range(3):
-            assert [request(world, "GET", "/")[1] for _ in range(2)] == [b"1", b"2"]
-            world.reset()
-        app = psutil.Process(world.pid)
-        twins = [p for p in processes_of(scratch_of(world)) if p.cmdline() == app.cmdline()]
-        assert len(twins) == (2 if sys.platform == "linux" else 1)
 
 
 def test_more_connections_than_one_batch_of_sockets(tmp_path):

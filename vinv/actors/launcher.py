@@ -93,7 +93,9 @@ class _Launcher:
             return Served(ServiceReport(plan.name, "skipped", plan.refusal))
         await self._stop(plan.name)
         spool_dir = self._workspace.spools / self._capture if self._capture else None
-        world = self._worlds[plan.name] = World(self._workspace, plan, spool_dir)
+        world = self._worlds[plan.name] = World(
+            self._workspace, plan, spool_dir, quick_passwords=True
+        )
         try:
             note = self._noting(job, f"{plan.name}: ")
             access = await to_thread.run_sync(world.start, note, abandon_on_cancel=True)

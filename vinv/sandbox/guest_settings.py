@@ -31,6 +31,7 @@ class GuestSettings(Record):
     guard_drivers: bool = False  # the tier cannot stop native code from connecting
     writable: tuple[str, ...] = ()  # given only when the guest must do the containing itself
     ports: tuple[int, ...] = ()
+    quick_passwords: bool = False  # new password hashes get the least work factor
     discreet: bool = False  # once loaded, the guest removes every sign of vinv that it can
 
 

@@ -137,20 +137,15 @@ class App:
 
     def _start_server(self) -> None:
         forks = self._forks
-        first = self._process = forks.spawn_first() if forks.usable else self._spawn(self._env)
-        watch = self._watch(first)
+        self._process = forks.spawn_first() if forks.usable else self._spawn(self._env)
+        watch = self._watch(self._process)
         while (found := self._find_address(watch)) is None:
-            if self._process is first and forks.is_offered():
-                forks.process = first
-                self._backing.save(self._jail)  # Forks must find what loading the app wrote.
-                self._process = forks.fork() or self._spawn(self._env)
-                watch = self._watch(self._process)
+            forks.accept_offer(lambda: self._backing.save(self._jail))
             watch.pause()
         self._dialer.close()
         self.access = msgspec.structs.replace(self.access, host=found.host, port=found.port)
         self._dialer = Dialer(self.access)
-        if forks.usable and forks.process is None:
-            forks.spawn_with_libraries()
+        forks.preload()
 
     def _find_address(self, watch: Watch) -> Address | None:
         def may_be_shared(port: int) -> bool:

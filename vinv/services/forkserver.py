@@ -1,21 +1,21 @@
 """Restarts a Python app by forking a process that has done the slow part of starting.
 
-The first process takes that role if it can stop with the whole app loaded and nothing open.
-Otherwise a second one loads libraries alone: those that the first was seen to import, and that
-depend neither on the app's settings nor on import order.
+That is a copy of the first process, from the last point at which it had nothing open. It also loads
+the libraries that the app imported later, if they depend neither on settings nor on import order.
 """
 
 import contextlib
 import json
 import os
-import re
+import select
 import shutil
+import signal
 import socket
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from vinv.sandbox.guest._vinv_guest import FIRST_PROCESS_VARIABLE, FORK_SERVER_VARIABLE
-from vinv.sandbox.guest._vinv_guest.forking import OFFER
+from vinv.sandbox.guest._vinv_guest import FIRST_PROCESS_VARIABLE
+from vinv.sandbox.guest._vinv_guest.forking import FORK, OFFER, PRELOAD
 from vinv.sandbox.jail import Inmate, Jail, Stream
 from vinv.services.site import Site
 from vinv.services.stage import Stage
@@ -32,12 +32,11 @@ LIBRARIES = frozenset(
     | {"asyncio", "email", "http", "logging", "sqlite3", "ssl", "unittest", "urllib", "xml"}
 )
 # The parts of Django that can be imported before it has settings.
-DJANGO = re.compile(
+DJANGO = (
     r"django\.(db\.(models|migrations)|forms|http|urls|template|views\.generic|utils\.html"
     r"|core\.(management|servers\.basehttp|mail|serializers)|contrib\.admin|test)"
 )
-# These patch other libraries, and must come before them.
-PATCHERS = ("gevent.", "eventlet.", "ddtrace.", "newrelic.")
+PRELOADED = rf"({'|'.join(sorted(LIBRARIES))})(\.(?!__main__)\w+)*|{DJANGO}"
 ANSWER_SECONDS = 30.0
 
 
@@ -48,37 +47,50 @@ class ForkServer:
         self.process: Inmate | None = None
         self._site, self._stage, self._jail = site, stage, jail
         self._env, self._output = env, output
-        self._import_log = site.run / "imports"
         self._line: socket.socket | None = None
         # macOS's system libraries do not survive a fork.
         self.usable = sys.platform == "linux" and _is_python(stage.command, env["PATH"])
 
     def spawn_first(self) -> Inmate:
-        order = {"import_log": str(self._import_log), "shared": list(map(str, self._stage.shared))}
-        return self._spawn(FIRST_PROCESS_VARIABLE, json.dumps(order))
+        order = {
+            "import_log": str(self._site.run / "imports"),
+            "libraries": PRELOADED,
+            "shared": list(map(str, self._stage.shared)),
+            "copy": str(self._site.copy),
+        }
+        self._line, theirs = socket.socketpair()
+        with theirs:
+            return self._jail.spawn(
+                self._stage.command,
+                cwd=self._stage.cwd,
+                env={**self._env, FIRST_PROCESS_VARIABLE: json.dumps(order)},
+                stdin=theirs,
+                stdout=self._output,
+            )
 
-    def is_offered(self) -> bool:
-        """Whether the first process has just stopped to be the server."""
-        with contextlib.suppress(OSError):
-            return self._line is not None and self._line.recv(1, socket.MSG_DONTWAIT) == OFFER
-        return False
+    def accept_offer(self, save_data: Callable[[], None]) -> None:
+        """If the first process has stopped to leave a copy of itself, that becomes the server."""
+        if self._line is None or not select.select([self._line], [], [], 0)[0]:
+            return
+        if self._line.recv(1) != OFFER:
+            self.close()
+            return
+        if self.process is not None:  # The first offer comes before any of the app has run.
+            self.process.send_signal(signal.SIGKILL)
+            self.process.wait(ANSWER_SECONDS)
+            save_data()  # Forks must find what starting the app has written so far.
+        self.process = self._ask_for_process()
 
-    def spawn_with_libraries(self) -> None:
-        """It loads them while the first process serves."""
-        self.close()
-        if modules := self._modules():
-            order = json.dumps({"modules": modules, "copy": str(self._site.copy)})
-            self.process = self._spawn(FORK_SERVER_VARIABLE, order)
+    def preload(self) -> None:
+        """It does so while the first process serves."""
+        if self._line is not None and self.process is not None:
+            with contextlib.suppress(OSError):
+                self._line.sendall(PRELOAD)
 
     def fork(self) -> Inmate | None:
         """None when the app has to be started afresh."""
-        if self._line is not None:
-            with contextlib.suppress(OSError, ValueError):
-                self._line.settimeout(ANSWER_SECONDS)
-                self._line.sendall(b".")
-                return Inmate(self._jail, int(self._line.recv(32)))
-        self.close()
-        return None
+        is_ready = self.process is not None and self.process.poll() is None
+        return self._ask_for_process() if is_ready else None
 
     def close(self) -> None:
         """The next sweep ends its process."""
@@ -86,30 +98,14 @@ class ForkServer:
             self._line.close()
         self.process = self._line = None
 
-    def _spawn(self, variable: str, order: str) -> Inmate:
-        self._line, theirs = socket.socketpair()
-        with theirs:
-            return self._jail.spawn(
-                self._stage.command,
-                cwd=self._stage.cwd,
-                env={**self._env, variable: order},
-                stdin=theirs,
-                stdout=self._output,
-            )
-
-    def _modules(self) -> list[str]:
-        if not self._import_log.is_file():
-            return []
-        names = dict.fromkeys(self._import_log.read_text(errors="replace").split())
-        # A bare name may be a failed attempt; a submodule shows that the package is there.
-        if any(name.startswith(PATCHERS) for name in names):
-            return []
-        return [
-            name
-            for name in names
-            if (name.partition(".")[0] in LIBRARIES or DJANGO.fullmatch(name))
-            and not name.endswith("__main__")
-        ]
+    def _ask_for_process(self) -> Inmate | None:
+        if self._line is not None:
+            with contextlib.suppress(OSError, ValueError):
+                self._line.settimeout(ANSWER_SECONDS)
+                self._line.sendall(FORK)
+                return Inmate(self._jail, int(self._line.recv(32)))
+        self.close()
+        return None
 
 
 def _is_python(command: Sequence[str], path: str) -> bool:

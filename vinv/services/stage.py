@@ -25,8 +25,16 @@ class Stage:
     """Making one finishes the copy: after that, nothing outside the jail follows a path in it."""
 
     def __init__(
-        self, plan: ServicePlan, site: Site, copy: Copy, backing: Backing, spool_dir: Path | None
+        self,
+        plan: ServicePlan,
+        site: Site,
+        copy: Copy,
+        backing: Backing,
+        spool_dir: Path | None,
+        *,
+        quick_passwords: bool,
     ) -> None:
+        self._quick_passwords = quick_passwords
         self._plan, self._site, self._copy, self._backing = plan, site, copy, backing
         if not site.on_host(site.repo / plan.directory).is_dir():
             raise VinvError(
@@ -79,6 +87,7 @@ class Stage:
             guard_drivers=not site.containment.stops_native_clients,
             writable=tuple(map(str, shimmed)),
             ports=addresses.ports,
+            quick_passwords=self._quick_passwords,
             discreet=discreet,
         )
         env = self._variables if trace is None else traced_environment(self._variables, trace)

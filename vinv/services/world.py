@@ -40,13 +40,15 @@ class World:
         source: Path | None = None,
         *,
         discreet: bool = False,
+        quick_passwords: bool = False,
     ) -> None:
         """With no `spool_dir`, the app runs untraced.
 
         `source` holds another version of the repo, to run in its place. A `discreet` world shows
         no sign of vinv in the app's environment, on the tiers that can do without one.
+        `quick_passwords` makes hashing them cheap, so it is not for a world that is timed or raced.
         """
-        self._source, self.discreet = source, discreet
+        self._source, self.discreet, self._quick_passwords = source, discreet, quick_passwords
         self._workspace, self._plan = workspace, plan
         self._spool_dir = spool_dir and spool_dir.resolve()
         self._stack = contextlib.ExitStack()
@@ -187,7 +189,9 @@ class World:
         copy.take_repo(self._source)
         secrets = find_secrets(plan, [f for f in copy.files if ".env" in (f.suffix, f.name[:4])])
         backing = self._backing = Backing(plan, site, secrets, self._stack)
-        stage = self._stage = Stage(plan, site, copy, backing, self._spool_dir)
+        stage = self._stage = Stage(
+            plan, site, copy, backing, self._spool_dir, quick_passwords=self._quick_passwords
+        )
         jail = self._jail = Jail(site.containment.tier, stage.view(), site.scratch)
         self._stack.callback(jail.close)
         self._check_open()

@@ -15,7 +15,6 @@ from collections.abc import Iterator
 
 SETTINGS_VARIABLE = "VINV_GUEST"
 FIRST_PROCESS_VARIABLE = "VINV_FIRST_PROCESS"
-FORK_SERVER_VARIABLE = "VINV_FORK_SERVER"
 DJANGO_VARIABLES = ("VINV_COPY", "VINV_DISPOSABLE")  # its launcher removes these itself
 GUEST_DIR = os.path.dirname(os.path.dirname(__file__))
 
@@ -43,14 +42,14 @@ def main() -> None:
                 from . import shim
 
                 shim.install(settings["writable"], settings["ports"])
+    if settings["quick_passwords"]:
+        from . import passwords
+
+        passwords.install()
     if order := os.environ.pop(FIRST_PROCESS_VARIABLE, None):
         from . import forking
 
-        forking.offer_when_loaded(**json.loads(order))
-    if order := os.environ.pop(FORK_SERVER_VARIABLE, None):
-        from . import forking
-
-        forking.serve_with_libraries(**json.loads(order))
+        forking.offer_copies(**json.loads(order))
     if settings["discreet"]:
         _leave_no_sign()
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import importlib.util
 import socket
 import sys
 from collections.abc import Callable
-from types import ModuleType
 from typing import Any
+
+from .imports import after_import
 
 LOOPBACK = "127.0.0.1"
 LOOPBACK_NAMES = ("localhost", LOOPBACK, "::1", "0.0.0.0", "")
@@ -26,7 +26,10 @@ def install(settings: dict[str, Any]) -> None:
     if moves := {(_canonical(host), str(port)): to for host, port, to in settings["moves"]}:
         _move_sockets(moves)
     given_up = {(_canonical(host), str(port)): to for host, port, to in settings["disposable"]}
-    sys.meta_path.insert(0, _Drivers(settings["postgres"], given_up, settings["guard_drivers"]))
+    repoint = _PostgresDrivers(settings["postgres"], given_up).repoint
+    after_import({"psycopg": repoint, "psycopg2": repoint})
+    if settings["guard_drivers"]:
+        sys.meta_path.insert(0, _NoNativeClients())
 
 
 def _canonical(host: object) -> str:
@@ -55,36 +58,17 @@ def _move_sockets(moves: dict[tuple[str, str], int]) -> None:
         setattr(socket.socket, name, moving(getattr(socket.socket, name)))
 
 
-class _Drivers:
-    """An import hook. libpq's drivers are repointed, and other native clients refused."""
-
-    def __init__(
-        self, postgres: int | None, disposable: dict[tuple[str, str], int], refuse: bool
-    ) -> None:
-        self._postgres, self._disposable, self._refuse = postgres, disposable, refuse
-        self._finding: set[str] = set()
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> Any:
-        if self._refuse and name in NATIVE_CLIENTS:
+class _NoNativeClients:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name in NATIVE_CLIENTS:
             raise ImportError(REFUSAL.format(name), name=name)
-        if name not in ("psycopg", "psycopg2") or name in self._finding:
-            return None
-        self._finding.add(name)
-        try:
-            spec: Any = importlib.util.find_spec(name)
-        finally:
-            self._finding.discard(name)
-        if spec is not None and spec.origin is not None:
-            execute = spec.loader.exec_module
 
-            def execute_and_repoint(module: ModuleType) -> None:
-                execute(module)
-                self._repoint(module)
 
-            spec.loader.exec_module = execute_and_repoint
-        return spec
+class _PostgresDrivers:
+    def __init__(self, postgres: int | None, disposable: dict[tuple[str, str], int]) -> None:
+        self._postgres, self._disposable = postgres, disposable
 
-    def _repoint(self, driver: Any) -> None:
+    def repoint(self, driver: Any) -> None:
         if driver.__name__ == "psycopg2":
             driver.connect = self._repointed(driver, driver.connect, driver.extensions.parse_dsn)
             return

@@ -1,69 +1,93 @@
-"""Restarts an app by forking a process that has done the slow part of starting.
+"""Restarts an app by forking a copy of its first process, taken as late in its start as is safe.
 
-Standard input is a socket to vinv. A byte on it asks for a fork, which answers with its pid and
-goes on with the app's command from where the fork server stopped.
+Standard input is a socket to vinv. The first process offers to leave a copy whenever it is about to
+open what a fork could not share, and each copy replaces the one before. The copy is the fork
+server: a fork of it answers with its pid, and goes on starting from where the copy was taken.
 """
 
 from __future__ import annotations
 
 import contextlib
-import fcntl
+import functools
 import gc
 import os
-import sys
+import time
 from typing import Any
 
-from .paths import LIBRARIES
+from .holdings import Holdings
+from .imports import Adjust, after_import
+from .preloading import Libraries
 
-OFFER = b"+"
-
-
-class _ImportLog:
-    def __init__(self, path: str) -> None:
-        self._path = path
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        with contextlib.suppress(OSError, ValueError), open(self._path, "a") as log:
-            log.write(name + "\n")
-
-
-def offer_when_loaded(import_log: str, shared: list[str]) -> None:
-    """In the first process: become the fork server once the app is loaded, if that is safe.
-
-    Django's and Flask's servers are built on `socketserver`, and made after the app is loaded.
-    """
-    import socketserver
-
-    line, observer = _take_line(), _ImportLog(import_log)
-    sys.meta_path.insert(0, observer)
-    server: Any = socketserver.TCPServer
-    make_server, inherited, first = server.__init__, _descriptors(), os.getpid()
-
-    def stop_before_serving(*args: Any, **kwargs: Any) -> None:
-        server.__init__ = make_server
-        if os.getpid() == first and _is_alone() and _holds_nothing(inherited, tuple(shared)):
-            with contextlib.suppress(ValueError):
-                sys.meta_path.remove(observer)
-            os.write(line, OFFER)
-            _serve(line)
-        make_server(*args, **kwargs)
-
-    server.__init__ = stop_before_serving
+OFFER, FORK, PRELOAD = b"+", b".", b"?"
+LEAST_GAIN_S = 0.05  # of CPU time since the last copy; each one costs a snapshot of the data
+MOST_LOOKS = 200  # an app that serves makes sockets for ever
+OPENERS = {
+    "threading": ("Thread.__init__",),
+    "socket": ("socket.__init__",),
+    "selectors": ("EpollSelector.__init__",),
+    "sqlite3": ("connect",),
+    "sqlite3.dbapi2": ("connect",),
+    "psycopg2": ("connect",),
+    "psycopg": ("connect", "Connection.connect"),
+}
 
 
-def serve_with_libraries(modules: list[str], copy: str) -> None:
-    """In a later process: become the fork server before any of the app's own code has run."""
-    line = _take_line()
-    for name in modules:
-        try:
-            __import__(name)
-        except ImportError:  # The app's own attempt was optional too.
-            continue
-        except Exception:
-            os._exit(1)
-    if not _is_alone() or _ran_code_in(copy):
-        os._exit(1)
-    _serve(line)
+def offer_copies(import_log: str, libraries: str, shared: list[str], copy: str) -> None:
+    starter = _Starter(Libraries(import_log, libraries, copy), shared)
+    after_import({module: starter.offering_before(names) for module, names in OPENERS.items()})
+    starter.offer()
+
+
+class _Starter:
+    def __init__(self, libraries: Libraries, shared: list[str]) -> None:
+        self._line, self._libraries = _take_line(), libraries
+        self._holdings = Holdings(shared)
+        self._first, self._looks_left, self._due_at = os.getpid(), MOST_LOOKS, 0.0
+
+    def offering_before(self, names: tuple[str, ...]) -> Adjust:
+        def wrap_openers(module: Any) -> None:
+            for name in names:
+                owner_name, _, attribute = name.rpartition(".")
+                with contextlib.suppress(AttributeError):
+                    owner = getattr(module, owner_name) if owner_name else module
+                    setattr(owner, attribute, self._offering(owner, attribute))
+
+        return wrap_openers
+
+    def _offering(self, owner: Any, attribute: str) -> Any:
+        opener = getattr(owner, attribute)
+        is_class_method = isinstance(vars(owner).get(attribute), classmethod)
+        function = opener.__func__ if is_class_method else opener
+
+        @functools.wraps(function)
+        def offer_and_open(*args: Any, **kwargs: Any) -> Any:
+            self.offer()
+            return function(*args, **kwargs)
+
+        return classmethod(offer_and_open) if is_class_method else offer_and_open
+
+    def offer(self) -> None:
+        if not self._looks_left or os.getpid() != self._first:
+            return
+        self._looks_left -= 1
+        if time.process_time() < self._due_at or not self._libraries.are_settled():
+            return
+        if self._holdings.are_as_inherited():
+            os.write(self._line, OFFER)
+            if os.read(self._line, 1) and _fork_for_the_keeper(self._line):
+                self._serve()
+            self._due_at = time.process_time() + LEAST_GAIN_S
+
+    def _serve(self) -> None:
+        """Returns in each fork, and never in the server."""
+        while request := os.read(self._line, 1):
+            if not (self._libraries.preload() and self._holdings.are_as_inherited()):
+                break
+            gc.freeze()
+            if request == FORK and _fork_for_the_keeper(self._line):
+                os.close(self._line)
+                return
+        os._exit(0)
 
 
 def _take_line() -> int:
@@ -73,55 +97,14 @@ def _take_line() -> int:
     return line
 
 
-def _serve(line: int) -> None:
-    """Returns in each fork, and never in the server."""
-    sys.stdout.flush()
-    sys.stderr.flush()
-    gc.freeze()
-    while os.read(line, 1):
-        # Forking twice gives the app to the keeper, which reports how its children end.
-        if middle := os.fork():
-            with contextlib.suppress(ChildProcessError):  # The app may ignore SIGCHLD.
-                os.waitpid(middle, 0)
-        elif os.fork():
-            os._exit(0)
-        else:
-            os.setsid()
-            os.write(line, b"%d\n" % os.getpid())
-            os.close(line)
-            return
-    os._exit(0)
-
-
-def _is_alone() -> bool:
-    """A fork takes no thread and no child process with it."""
-    with contextlib.suppress(ChildProcessError):
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+def _fork_for_the_keeper(line: int) -> bool:
+    """True in the new process. Forking twice gives it to the keeper, which reports how it ends."""
+    if middle := os.fork():
+        with contextlib.suppress(ChildProcessError):  # The app may ignore SIGCHLD.
+            os.waitpid(middle, 0)
         return False
-    return len(os.listdir("/proc/self/task")) == 1
-
-
-def _descriptors() -> dict[int, str]:
-    targets = {}
-    for number in os.listdir("/proc/self/fd"):
-        with contextlib.suppress(OSError):
-            targets[int(number)] = os.readlink(f"/proc/self/fd/{number}")
-    return targets
-
-
-def _holds_nothing(inherited: dict[int, str], shared: tuple[str, ...]) -> bool:
-    """An open database or connection would go stale at the first reset. A log does no harm."""
-    return all(
-        inherited.get(number) == target
-        or target.startswith(shared)
-        or fcntl.fcntl(number, fcntl.F_GETFL) & os.O_APPEND
-        for number, target in _descriptors().items()
-    )
-
-
-def _ran_code_in(copy: str) -> bool:
-    files = (getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()])
-    return any(
-        isinstance(file, str) and file.startswith(copy + os.sep) and not file.startswith(LIBRARIES)
-        for file in files
-    )
+    if os.fork():
+        os._exit(0)
+    os.setsid()
+    os.write(line, b"%d\n" % os.getpid())
+    return True
