@@ -50,6 +50,21 @@ def test_a_command_that_is_missing_or_not_python_is_explained(repo):
     assert [kept.command for kept in runtime.captures(Workspace(repo)).captures] == ["true"]
 
 
+def test_a_program_in_an_environment_that_is_not_active_is_pointed_out(repo):
+    script = "#!/bin/sh\nexit 1\n"
+    write_files(repo, {".venv/pyvenv.cfg": "", ".venv/bin/check": script, "other/check": script})
+    for folder in (".venv/bin", "other"):
+        (repo / folder / "check").chmod(0o755)
+
+    def said_with(folder):
+        env = {**os.environ, "PATH": f"{repo / folder}:{os.environ['PATH']}"}
+        return " ".join(run(repo, "check", env=env).stderr.split())
+
+    assert "give .venv/bin/check as the command" in said_with("nowhere")
+    assert "give .venv/bin/check as the command" in said_with("other")
+    assert "not active" not in said_with(".venv/bin")
+
+
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 def test_a_signal_arrives_once_and_ends_vinv_as_it_ends_the_command(repo, send):
     source = """

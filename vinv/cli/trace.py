@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 # Options end at the command's first word, so `--` is needed only for clarity.
 SETTINGS = {"allow_interspersed_args": False}
+_UNREACHED = "Install the project as editable, and start Python without -I, -E, -S or a container."
 
 
 def trace(
@@ -52,30 +53,30 @@ def trace(
         print_error(error)
     else:
         traced = replace(traced, findings=findings)
-        _print_outcome(workspace, traced)
+        _print_outcome(workspace, traced, command[0])
     if as_json:
         print_json(traced)
     _end_like(traced.status)
 
 
-def _print_outcome(workspace: Workspace, traced: "TracedCommand") -> None:
+def _print_outcome(workspace: Workspace, traced: "TracedCommand", program: str) -> None:
     from vinv.cli.render_findings import notice
-    from vinv.operations.trace import gaps
+    from vinv.operations.trace import environment_advice, gaps
 
     say = console(stderr=True).print
     for finding in traced.findings:
         say(notice(finding))
     for gap in gaps(workspace, traced.capture):
         say(f"vinv: {gap}", style="yellow")
+    advice = environment_advice(workspace.root, program)
+    if advice and traced.recorded and traced.status:
+        say(f"vinv: {advice}", style="yellow")
     if traced.recorded:
         hint = "rank-suspects" if traced.status or traced.findings else "coverage-of"
         say(f"vinv: traced as capture {traced.capture}. Try `vinv runtime {hint}`.", style="dim")
     else:
-        say(
-            f"vinv: nothing was recorded: no Python 3.10+ ran code under {workspace.root}.\n"
-            "Install the project as editable, and start Python without -I, -E, -S or a container.",
-            style="yellow",
-        )
+        problem = f"nothing was recorded: no Python 3.10+ ran code under {workspace.root}."
+        say(f"vinv: {problem}\n{advice or _UNREACHED}", style="yellow")
 
 
 def _end_like(status: int) -> NoReturn:

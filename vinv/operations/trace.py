@@ -13,11 +13,11 @@ from vinv.messages.errors import VinvError
 from vinv.messages.tracing import TracedCommand, TraceOptions
 from vinv.services.secrets import secrets_in_files
 from vinv.tracer import spool
-from vinv.tracer.command import run_in_place
+from vinv.tracer.command import environment_advice, run_in_place
 from vinv.tracer.launch import traced_environment
 from vinv.workspace.layout import Workspace
 
-__all__ = ["gaps", "trace"]
+__all__ = ["environment_advice", "gaps", "trace"]
 
 BACKLOG_SEGMENTS = 16
 
@@ -39,8 +39,9 @@ def trace(
         allocations=allocations,
     )
     env = traced_environment(os.environ, options)
+    advice = environment_advice(workspace.root, command[0])
     try:
-        status = run_in_place(command, env, lambda: _keep_up(workspace, spool_dir), stdout)
+        status = run_in_place(command, env, lambda: _keep_up(workspace, spool_dir), stdout, advice)
     except VinvError:
         anyio.run(_discard, workspace, capture)
         raise

@@ -1,9 +1,13 @@
 """Runs a command in the foreground as if vinv were not between it and the shell."""
 
 import contextlib
+import os
+import shlex
+import shutil
 import signal
 import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from types import FrameType
 
 from vinv.messages.errors import VinvError
@@ -14,6 +18,23 @@ _FORWARDED = (
 )
 _GROUP_DELIVERY_S = 0.1
 _IDLE_S = 1.0
+_ADVICE = (
+    "Activate the project's environment, and give the command as you would to the shell: "
+    "vinv trace -- python app.py"
+)
+
+
+def environment_advice(root: Path, program: str) -> str | None:
+    """What to do if an environment in the repo has `program`, but PATH leads to none of them."""
+    if os.sep in program:
+        return None
+    folders = [marker.with_name("bin") for marker in sorted(root.glob("*/pyvenv.cfg"))]
+    own = [folder / program for folder in folders if os.path.isfile(folder / program)]
+    found = shutil.which(program)
+    if not own or (found and any(map(Path(found).parent.samefile, (path.parent for path in own)))):
+        return None
+    path = shlex.quote(os.path.relpath(own[0]))
+    return f"The project's environment is not active. Activate it, or give {path} as the command."
 
 
 def run_in_place(
@@ -21,10 +42,12 @@ def run_in_place(
     env: Mapping[str, str],
     meanwhile: Callable[[], bool],
     stdout: int | None = None,
+    advice: str | None = None,
 ) -> int:
     """The exit code, or minus the signal that ended it. Call it from the main thread.
 
     `meanwhile` is called every second or so, and again at once if it returns True.
+    `advice` is for when the command cannot be started.
     """
     with _signals_forwarded() as forward_to:
         try:
@@ -32,7 +55,7 @@ def run_in_place(
         except (OSError, ValueError) as error:
             raise VinvError(
                 f"Cannot run {command[0]}: {getattr(error, 'strerror', error)}.",
-                "Give the command as you would to the shell: vinv trace -- python app.py",
+                advice or _ADVICE,
             ) from error
         forward_to(process)
         busy = False
