@@ -3,14 +3,17 @@ from pathlib import Path
 from tests.tracer.support import batches, trace, write_files
 from vinv.messages.tracing import Crashed, Raised, RunEnded, RunStarted, SourceFile
 from vinv.tracer import spool
+from vinv.tracer.launch import recorder_in_use
+from vinv.tracer.probe._vinv_probe import binary
 from vinv.tracer.source import executable
 from vinv.tracer.spool import Outcome
 
 
-def test_the_recorder_asked_for_is_the_one_used(run_everywhere, recorder):
-    traced = run_everywhere("from _vinv_probe import recorder; print(recorder.core.__name__)")
-    module = {"c": "_native", "python": "pure"}[recorder]
-    assert traced.process.stdout == f"_vinv_probe.{module}\n"
+def test_a_binary_left_by_another_release_is_not_said_to_be_in_use(monkeypatch):
+    monkeypatch.delenv("VINV_RECORDER", raising=False)
+    assert recorder_in_use() == "c"
+    monkeypatch.setattr(binary, "INTERFACE", binary.INTERFACE + 1)
+    assert recorder_in_use() == "python"
 
 
 def test_values_are_summarised(run_everywhere):

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from vinv.messages.tracing import TraceOptions
-from vinv.tracer.probe._vinv_probe import config
+from vinv.tracer.probe._vinv_probe import binary, config
 
 PROBE_DIR = Path(__file__).resolve().parent / "probe"
 
@@ -20,9 +20,9 @@ _HASH_KEY = secrets.randbits(63)
 
 
 def recorder_in_use() -> Literal["c", "python"]:
-    """The C recorder is there if vinv was installed with a compiler, and not switched off."""
-    built = any((PROBE_DIR / "_vinv_probe").glob("_native.*.so"))
-    return "c" if built and os.environ.get(config.RECORDER_VARIABLE) != "python" else "python"
+    """The C recorder is there if it was built for this release, and is not switched off."""
+    wanted = os.environ.get(config.RECORDER_VARIABLE) != "python"
+    return "c" if wanted and binary.load() else "python"
 
 
 def traced_environment(env: Mapping[str, str], options: TraceOptions) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """Chooses the recorder, and holds the process's place in its spool."""
 
 import collections
-import contextlib
 import copyreg
 import gc
 import importlib
@@ -17,20 +16,13 @@ from json.encoder import encode_basestring_ascii
 from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
-from . import config, layout, redact, safe
+from . import binary, config, layout, redact, safe
 from .segments import Segments
-
-_NATIVE_INTERFACE = 2
 
 
 def _choose() -> Any:
-    if not config.python_recorder and not config.allocations:
-        with contextlib.suppress(ImportError):
-            native = importlib.import_module("._native", __package__)
-            # An editable install keeps its old binary until it is built again.
-            if getattr(native, "INTERFACE", None) == _NATIVE_INTERFACE:
-                return native
-    return importlib.import_module(".pure", __package__)
+    native = None if config.python_recorder or config.allocations else binary.load()
+    return native or importlib.import_module(".pure", __package__)
 
 
 if TYPE_CHECKING:
