@@ -34,6 +34,18 @@ def test_a_setting_that_the_app_asks_for_is_named(tmp_path):
     assert "Give DATA_FOLDER a value under `env`" in error.next_step
 
 
+@pytest.mark.parametrize(
+    ("main", "advice"),
+    [
+        ("from click import gone", "The installed `click` is not a version"),
+        ("class Box(Later): pass", "another version of Python"),
+        ("raise SystemExit('Usage: main COMMAND')", "other arguments"),
+    ],
+)
+def test_the_next_step_suits_the_cause(tmp_path, main, advice):
+    assert advice in failure(tmp_path, main).next_step
+
+
 def test_a_missing_module_is_named(tmp_path):
     assert "provides `not_installed`" in failure(tmp_path, "import not_installed").next_step
 

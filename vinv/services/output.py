@@ -26,6 +26,10 @@ _NEXT_STEPS = {
     r"No module named '?([\w.]+)": (
         "Install what provides `{}` in the project's environment, or set `python` in vinv.toml."
     ),
+    r"cannot import name .* from '(\w+)[\w.]*' \(.*site-packages": (
+        "The installed `{}` is not a version that the code works with. Install the versions that "
+        "the project pins, or set `python` in vinv.toml."
+    ),
     r"Field required|KeyError: '[A-Z_]+'|environment variable|UndefinedValueError": (
         "Give the missing setting a throwaway value in .env, or under `env` in vinv.toml."
     ),
@@ -43,6 +47,10 @@ _NEXT_STEPS = {
         "Give {} a value under `env` in vinv.toml. `prepare` can make what it names."
     ),
     r"(?i)\b(not|no \S+) configured": "Point the app at its settings with `env` in vinv.toml.",
+    r"(?m)^(NameError|SyntaxError|IndentationError)\b": (
+        "Correct that line. If it needs another version of Python, set `python` in vinv.toml."
+    ),
+    r"(?im)^usage: ": "It wants other arguments: give the whole `command` in vinv.toml.",
 }
 _USUAL_NEXT_STEP = "Check the command with `vinv doctor`, and correct it in vinv.toml."
 

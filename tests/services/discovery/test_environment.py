@@ -191,3 +191,37 @@ def test_a_placeholder_is_replaced_where_any_variable_may_override_a_setting(tmp
     """
     env = plan(tmp_path, app(settings)).env
     assert len(env["SECRET_KEY"]) == 64 and "SITE_NAME" not in env
+
+
+def test_an_optional_set_of_settings_is_not_given_in_part(tmp_path):
+    settings = """
+    from pydantic_settings import BaseSettings
+    class Settings(BaseSettings):
+        ALERT_TO: str | None = None
+        ALERT_LOGIN: str | None = None
+        SIGNING_KEY: str | None = None
+        def check(self):
+            if len({self.ALERT_TO, self.ALERT_LOGIN}) > 1:
+                self.ALERT_TO.split(",")
+                if self.ALERT_LOGIN is None or self.SIGNING_KEY is None:
+                    raise ValueError
+            if serving():
+                self.SIGNING_KEY.encode()
+    """
+    found = plan(tmp_path, {"main.py": FASTAPI + "import config", "config.py": settings})
+    assert set(found.env) == {"SIGNING_KEY"}
+
+
+@pytest.mark.parametrize(
+    ("code", "given"),
+    [
+        ("SECRET_KEY = ''\napp.config.from_envvar('POST_SETTINGS')", {"POST_SETTINGS"}),
+        ("app.config.from_prefixed_env()", {"FLASK_SECRET_KEY"}),
+        ("app.config['SECRET_KEY'] = 'dev'\napp.config.from_envvar('POST_SETTINGS')", set()),
+        ("SECRET_KEY = ''", set()),
+    ],
+)
+def test_flask_gets_a_key_only_where_it_lacks_one_and_takes_one(tmp_path, code, given):
+    found = plan(tmp_path, {"app.py": FLASK + code})
+    assert set(found.env) - {"FLASK_APP"} == given
+    assert any("SECRET_KEY" in text for text in found.files.values()) == ("POST_SETTINGS" in given)

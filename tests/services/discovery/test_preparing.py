@@ -11,6 +11,7 @@ ALEMBIC = {"alembic.ini": "[alembic]", "alembic/versions/1.py": ""}
         ({"main.py": FASTAPI, **ALEMBIC}, ["python -m alembic upgrade heads"]),
         ({"main.py": FASTAPI, "alembic.ini": "[alembic]"}, []),
         ({"main.py": FASTAPI, "bootstrap.py": "N = 9\ndef resample(x): draw(x)"}, []),
+        ({"main.py": FASTAPI, "populate.py": "log = getLogger()\ndef fill(): log.info(1)"}, []),
         (
             {"app.py": FLASK, "migrations/env.py": "current_app", "migrations/versions/1.py": ""},
             ["python -m flask db upgrade heads"],
@@ -83,3 +84,27 @@ def test_steps_are_announced_without_the_launchers_around_them(tmp_path):
 
     assert migrate.startswith("python manage.py migrate")
     assert "makes a superuser" in superuser
+
+
+@pytest.mark.parametrize(
+    ("location", "expected"),
+    [
+        ("%(here)s/changes", "python -m alembic -c {root}/post/alembic.ini upgrade heads"),
+        ("post:changes", "python -m alembic -c {root}/post/alembic.ini upgrade heads"),
+        ("changes", "sh -c 'cd {root}/post && python -m alembic -c {root}/post/alembic.ini"),
+    ],
+)
+def test_alembic_is_found_inside_the_package(tmp_path, location, expected):
+    files = {
+        "main.py": FASTAPI,
+        "post/alembic.ini": f"[alembic]\nscript_location = {location}",
+        "post/changes/versions/1.py": "",
+    }
+    (step,) = steps(plan(tmp_path, files))
+    assert step.startswith(expected)
+
+
+def test_each_of_djangos_databases_is_migrated(tmp_path):
+    settings = "DATABASES = {'default': {'NAME': 'a'}, 'queue': {'NAME': 'b'}}"
+    found = plan(tmp_path, {"manage.py": MANAGE.format("settings"), "settings.py": settings})
+    assert [step.split()[-1] for step in steps(found)] == ["--run-syncdb", "--database=queue"]

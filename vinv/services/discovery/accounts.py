@@ -7,6 +7,7 @@ from vinv.messages.plan import Credential
 from vinv.services.discovery.configured import FROM_SETTINGS
 from vinv.services.discovery.draft import Draft
 from vinv.services.discovery.environment import expand
+from vinv.services.discovery.first_account import FirstAccount, first_account
 from vinv.services.discovery.throwaway import ADMIN_EMAIL, secret
 
 SUPERUSER_VARIABLES = ("VINV_SUPERUSER_NAME", "VINV_SUPERUSER_PASSWORD")
@@ -21,12 +22,15 @@ _OWN_KEY = re.compile(r"((APP|ADMIN|MASTER|INTERNAL|SERVICE|X)_)?API_?(KEY|TOKEN
 _KEY_HEADER = re.compile(r"""["'](x-[\w-]*(?:key|token)|api[-_]key)["']|\b(x_api_key)\b""", re.I)
 
 
-def find_credentials(draft: Draft) -> tuple[Credential, ...]:
+def find_credentials(draft: Draft) -> tuple[tuple[Credential, ...], FirstAccount | None]:
+    """Also the one among them that a command of the project's has yet to make."""
     found = [*_configured(draft), *_seeded(draft), *_django_superuser(draft)]
+    made = None if any(credential.admin for credential in found) else first_account(draft.offered)
+    found += [made.credential] if made else []
     for credential in found:
         what = "a key" if credential.headers else "an admin" if credential.admin else "a user"
         draft.decide("login", what, credential.source)
-    return tuple(found)
+    return tuple(found), made
 
 
 def _configured(draft: Draft) -> Iterator[Credential]:

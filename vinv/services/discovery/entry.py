@@ -21,6 +21,7 @@ _OTHER_LANGUAGES = re.compile(
     r"bundle|bun|cargo|deno|dotnet|go|java|node|np[mx]|php|pnpm|ruby|yarn"
 )
 _FLASK_APP = re.compile(r"""^\s*(?:export )?FLASK_APP\s*=\s*["']?([\w./:-]+(\(.*\))?)""", re.M)
+_SETUP_SCRIPTS = re.compile(r"console_scripts\W+([^\][]*)")
 _DJANGO = re.compile(r"execute_from_command_line|get_[wa]sgi_application")
 # What a script imports, and the call with which it starts to serve.
 _SCRIPT_SERVERS: tuple[tuple[str, str, Kind, str], ...] = (
@@ -72,6 +73,10 @@ def script_server(repo: Repo, file: Path) -> tuple[Kind, str] | None:
 def console_scripts(repo: Repo, project: Path) -> dict[str, str]:
     file = project / "pyproject.toml"
     scripts = repo.toml(file, "tool", "poetry", "scripts") | repo.toml(file, "project", "scripts")
+    listed = repo.ini(project / "setup.cfg", "options.entry_points").get("console_scripts", "")
+    if in_setup := _SETUP_SCRIPTS.search(repo.text(project / "setup.py")):
+        listed += in_setup[1]
+    scripts = dict(re.findall(r"([\w.-]+) *= *([\w.]+:[\w.]+)", listed)) | scripts
     return {name: target for name, target in scripts.items() if isinstance(target, str)}
 
 

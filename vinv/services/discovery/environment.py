@@ -13,7 +13,7 @@ from vinv.services.discovery.declared import dockerfile_env
 from vinv.services.discovery.draft import Draft
 from vinv.services.discovery.repo import remoteness
 from vinv.services.discovery.survey import imported_closure, survey
-from vinv.services.discovery.throwaway import Inventor, is_placeholder, secret
+from vinv.services.discovery.throwaway import VITAL_NAME, Inventor, is_placeholder, secret
 from vinv.services.discovery.values import Mention, Read
 
 THROWAWAY = "a throwaway value"
@@ -21,11 +21,6 @@ POSTGRES_DRIVERS = ("asyncpg", "psycopg", "psycopg2", "psycopg2-binary", "pg8000
 _MAX_ROUNDS = 4  # setting one variable may lead the code to ask for another
 # These describe a machine or an image, and the jail sets its own.
 _NOT_THE_APPS = re.compile(r"PATH|HOME|TMPDIR|VIRTUAL_ENV|PYTHON(PATH|HOME)|WEB_CONCURRENCY")
-# Of the variables that the code can be given None for, those it is unlikely to work without.
-_VITAL = re.compile(
-    r"SECRET|SALT|(API|JWT|SIGNING|CRYPTION|FERNET)_KEY|ALGORITHM|EXPIRE|ADMIN|SUPERUSER"
-    r"|POSTGRES|MONGO|(^|_)(DB|DATABASE)_"
-)
 _OPTIONAL = re.compile(r"SMTP|^E?MAIL|REDIS|AWS|S3|TEST")
 _SETTINGS_FILES = (".cfg", ".conf", ".ini", ".json", ".py", ".toml", ".yaml", ".yml")
 _SETTINGS_MODULE = re.compile(r"""DJANGO_SETTINGS_MODULE["']\W+["']([\w.]+)["']""")
@@ -233,7 +228,7 @@ def _supply(
         return suggested
     if asked.default == "" and not asked.required:
         return Mention(secret(asked.name), THROWAWAY) if suggested else None
-    if not asked.required and (_OPTIONAL.search(asked.name) or not _VITAL.search(asked.name)):
+    if not asked.required and (_OPTIONAL.search(asked.name) or not VITAL_NAME.search(asked.name)):
         return None
     value = inventor.value(asked)
     return Mention(value or "vinv", THROWAWAY) if value or asked.required else None

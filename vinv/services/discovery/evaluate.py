@@ -9,6 +9,7 @@ from pathlib import Path
 
 from vinv.services.discovery import syntax
 from vinv.services.discovery.addresses import SCHEMES, Address
+from vinv.services.discovery.throwaway import VITAL_NAME
 from vinv.services.discovery.values import (
     UNKNOWN,
     Mention,
@@ -61,6 +62,7 @@ class Evaluator:
     scope: ChainMap[str, object] = field(default_factory=ChainMap)
     elsewhere: bool = False  # inside settings for production or tests
     guarded: bool = False  # inside a `try`, where a missing variable need not be fatal
+    undecided: bool = False  # inside a branch that may never be taken
     unset_seen: list[str] = field(default_factory=list)
 
     def where(self, node: ast.expr | ast.stmt) -> str:
@@ -79,6 +81,11 @@ class Evaluator:
         for name in self.unset_seen:
             self.survey.reads[name].tested = True
         return None if isinstance(value, Unknown) else bool(value)
+
+    def may_do_without(self, name: str) -> bool:
+        """A setting that is declared optional is often one of a set that is given whole or not."""
+        declared_optional = re.search(r"\bNone\b|Optional\[", self.survey.reads[name].hint)
+        return self.undecided and bool(declared_optional) and not VITAL_NAME.search(name)
 
     def note(self, value: object, node: ast.expr | ast.stmt) -> None:
         if isinstance(value, str) and not self.elsewhere and Address.parse(value):
@@ -185,7 +192,7 @@ class Evaluator:
             return self.read(asked)
         method = node.func if isinstance(node.func, ast.Attribute) else None
         owner = self.value(method.value if method else node.func)
-        if method and isinstance(owner, Unset):
+        if method and isinstance(owner, Unset) and not self.may_do_without(owner.name):
             self.survey.reads[owner.name].required = not self.guarded
         if method and isinstance(owner, str):
             return _text_method(owner, method.attr, args, words)

@@ -18,6 +18,7 @@ from vinv.services.discovery.environment import (
     expand,
     resurvey,
 )
+from vinv.services.discovery.flask_settings import supply_flask_settings
 from vinv.services.discovery.preparing import Step, manage_command, preparation
 from vinv.services.discovery.repo import remoteness
 from vinv.services.discovery.repointing import repoint
@@ -40,17 +41,23 @@ def draw_up(draft: Draft, builder: Builder) -> tuple[ServicePlan, list[Step]]:
     if draft.env != as_given:
         resurvey(draft)
     stores, refusal = find_stores(draft)
-    credentials = find_credentials(draft)
+    credentials, account = find_credentials(draft)
     steps = preparation(draft, empty_database=any(s.kind == "postgres" for s in stores))
+    steps = [step for step in steps if not (account and step.command == account.offer.command)]
     for step in steps:
         draft.decide("prepare", shown(step.command), step.evidence)
     files = env_files_for_copy(draft)
+    files |= supply_flask_settings(draft)
     _tell_framework(draft)
     spare = _spare_server(draft, builder)
     prepare = [*_stand_ins(draft)]
     prepare += (
         PrepareStep(_runnable(draft, s.command, None), s.required, shown(s.command)) for s in steps
     )
+    if account:
+        title = f"{shown(account.offer.command)}, with an account for the run"
+        draft.decide("prepare", title, account.offer.subcommand.where)
+        prepare.append(PrepareStep(_runnable(draft, account.command, None), False, title))
     if SUPERUSER_VARIABLES[0] in draft.env:
         script = f"import runpy; runpy.run_path({str(LAUNCHERS / 'django_superuser.py')!r})"
         command = (*manage_command(draft), "shell", "--command", script)

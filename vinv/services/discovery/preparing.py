@@ -16,9 +16,12 @@ from vinv.services.discovery.shell import PYTHON, Command
 _SCHEMA = re.compile(
     r"(init|create|setup)[-_]?(db|database|tables|all|schema)|db[-_]?(create|setup)"
 )
+# As a file's name, these may well be a library's or a single migration's.
+_MIGRATE = re.compile(r"(db|database)-(init|upgrade|migrate)|(set|upgrade|migrate)-?db|migrate")
+_SET_UP = re.compile(r"init(iali[sz]e)?|setup")
 _SEED = re.compile(
     r"seed([-_]?(db|database|data|all))?|(populate|bootstrap)([-_]?(db|data))?"
-    r"|(load[-_]?)?init(ial)?[-_]?data|load[-_]?fixtures"
+    r"|(load[-_]?)?init(ial)?([-_]db)?[-_]?data|load[-_]?fixtures"
 )
 _DECLARED_STEP = re.compile(r"seed|init|migrat|create|setup|bootstrap|fixture|populate|load|deploy")
 
@@ -42,13 +45,15 @@ def preparation(draft: Draft, *, empty_database: bool) -> list[Step]:
     if not draft.entry.is_python or draft.entry.kind == "cli":
         return []
     schema = [*_migrations(draft, required=empty_database)] or [*_init_steps(draft, _SCHEMA)][:1]
+    schema = schema or [*_subcommands(draft, _MIGRATE)][:1]
     if not schema and draft.entry.framework == "flask" and draft.mentions("flask_sqlalchemy"):
         unmigrated = not draft.mentions("create_all(", "upgrade(")
         command = ("vinv:create-tables", draft.entry.reference)
         schema = [Step(command, "models, and no migrations")] if unmigrated else []
     seeds = [*_declared(draft)] or [*_init_steps(draft, _SEED)][:1]
     steps: dict[Command, Step] = {}
-    for step in (*schema, *_main_block(draft), *seeds):
+    set_up = [] if schema else [*_subcommands(draft, _SET_UP)][:1]
+    for step in (*set_up, *schema, *_main_block(draft), *seeds):
         steps.setdefault(step.command, step)
     return list(steps.values())
 
@@ -90,6 +95,27 @@ def _migrations(draft: Draft, *, required: bool) -> Iterator[Step]:
             return
         if draft.repo.toml(pyproject, "tool", "aerich"):
             yield Step(("aerich", "upgrade"), str(pyproject), required)
+            return
+    yield from _packaged_alembic(draft)
+
+
+def _packaged_alembic(draft: Draft) -> Iterator[Step]:
+    """An `alembic.ini` further down. Its paths start at its own folder or at the project's."""
+    for ini in draft.repo.files:
+        if ini.name != "alembic.ini" or draft.repo.project_of(ini.parent) != draft.project:
+            continue
+        written = draft.repo.ini(ini, "alembic").get("script_location", "")
+        scripts = written.replace("%(here)s", ".").replace(":", "/")
+        places = (ini.parent,) if "%(here)s" in written else (draft.directory, ini.parent)
+        for place in places if written and not remoteness(ini) else ():
+            if (folder := draft.repo.inside(place, scripts)) and _has_revisions(draft, folder):
+                upgrade = ("-m", "alembic", "-c", f"{{root}}/{ini}", "upgrade", "heads")
+                if place == draft.directory or "%(here)s" in written:
+                    yield Step((PYTHON, *upgrade), str(ini))
+                else:
+                    move = shell.join(("cd", f"{{root}}/{place}"))
+                    yield Step(("sh", "-c", f"{move} && python {shell.join(upgrade)}"), str(ini))
+                return
 
 
 def _has_revisions(draft: Draft, folder: Path) -> bool:
@@ -105,6 +131,11 @@ def _django_migrations(draft: Draft) -> Iterator[Step]:
             yield Step((*manage, "makemigrations", "--noinput"), f"{file} has no migrations")
             break
     yield Step((*manage, "migrate", "--noinput", "--run-syncdb"), "a Django project", True)
+    databases = draft.survey.settings.names.get("DATABASES")
+    for alias in databases if isinstance(databases, dict) else ():
+        if alias != "default":
+            command = (*manage, "migrate", "--noinput", "--run-syncdb", f"--database={alias}")
+            yield Step(command, "DATABASES names it too")
     if draft.mentions("DatabaseCache"):
         yield Step((*manage, "createcachetable"), "CACHES uses the database")
 
@@ -114,6 +145,7 @@ def _init_steps(draft: Draft, named: re.Pattern[str]) -> Iterator[Step]:
     if draft.entry.framework == "flask":
         for file in draft.survey.files:
             yield from _flask_commands(draft, file, named)
+    yield from _subcommands(draft, named)
     for file in _own_sources(draft, named):
         if file.parent.name == "commands" and draft.entry.framework == "django":
             yield Step((*manage_command(draft), file.stem), str(file))
@@ -123,11 +155,23 @@ def _init_steps(draft: Draft, named: re.Pattern[str]) -> Iterator[Step]:
             yield from _script_step(draft, file, str(file))
 
 
+def _subcommands(draft: Draft, named: re.Pattern[str]) -> Iterator[Step]:
+    for offer in draft.offered:
+        if named.fullmatch(offer.subcommand.name) and offer.subcommand.runs_bare:
+            yield Step(offer.command, offer.subcommand.where)
+
+
 def _only_defines(module: ast.Module) -> bool:
     """A library's module, such as a statistical `bootstrap.py`: to run it would do nothing."""
     defining = [s for s in module.body if isinstance(s, syntax.Function | ast.ClassDef)]
-    rest = (statement for statement in module.body if statement not in defining)
-    return bool(defining) and not any(any(syntax.calls(statement)) for statement in rest)
+    own = {definition.name for definition in defining}
+
+    def acts(statement: ast.stmt) -> bool:
+        """`log = getLogger()` does not, but `count = seed()` does."""
+        called = {syntax.dotted(call.func) for call in syntax.calls(statement)}
+        return bool(called & own if syntax.assignment(statement)[0] else called)
+
+    return bool(defining) and not any(acts(each) for each in module.body if each not in defining)
 
 
 def _script_step(draft: Draft, file: Path, evidence: str) -> Iterator[Step]:

@@ -20,6 +20,7 @@ from vinv.services.discovery.entry import (
     script_server,
 )
 from vinv.services.discovery.interpreters import Interpreter
+from vinv.services.discovery.programs import offers, serving_words, subcommands_of
 from vinv.services.discovery.repo import TOP, Repo, remoteness
 from vinv.services.discovery.shell import PYTHON, Command
 
@@ -114,6 +115,8 @@ class StartFinder:
 
     def _start_of(self, app: App) -> Start:
         if app.framework == "aiohttp" or not app.callable_bare:
+            if own := self._serving_subcommand(self.repo.project_of(app.file.parent)):
+                return own
             for file in self.repo.sources:
                 if not remoteness(file) and self._runs(file, app):
                     return self._script(file, f"{file} starts the app at {app.where}")
@@ -127,6 +130,15 @@ class StartFinder:
             refusal=f"The app factory `{app.name}` ({app.where}) needs arguments that nothing in "
             "the repo passes.\nRun `vinv init`, then complete `command` in vinv.toml.",
         )
+
+    def _serving_subcommand(self, project: Path) -> Start | None:
+        offered = offers(self.repo, project)
+        words = serving_words([offer.subcommand for offer in offered])
+        for offer in offered:
+            if words[: len(offer.subcommand.words)] == offer.subcommand.words:
+                evidence = f"the subcommand at {offer.subcommand.where}"
+                return Start(project, (*offer.program, *words), evidence)
+        return None
 
     def _runs(self, file: Path, app: App) -> bool:
         text = self.repo.text(file)
@@ -163,7 +175,8 @@ class StartFinder:
                 runners.insert(0, self._script(main, evidence).command)
             for command in runners:
                 if identify(self.repo, self.apps, command, project).framework == server[1] != "":
-                    yield file, Start(project, command, evidence)
+                    serving = self._serving_subcommand(project) if server[0] == "http" else None
+                    yield file, serving or Start(project, command, evidence)
                     break
 
     def _is_runnable(self, file: Path) -> bool:
@@ -175,10 +188,11 @@ class StartFinder:
     def _script(self, file: Path, evidence: str) -> Start:
         root = syntax.import_root(self.repo, file)
         directory = self._directory(root)
+        words = serving_words(subcommands_of(self.repo, file))
         if root == file.parent:
-            return Start(directory, (PYTHON, str(file.relative_to(directory))), evidence)
+            return Start(directory, (PYTHON, str(file.relative_to(directory)), *words), evidence)
         module = syntax.module_name(file, root).removesuffix(".__main__")
-        return Start(directory, (PYTHON, "-m", module), evidence)
+        return Start(directory, (PYTHON, "-m", module, *words), evidence)
 
     def _installed_apps(self) -> Iterator[Start]:
         """`from package import app` in an entry module, where the package is not the repo's."""
@@ -236,7 +250,7 @@ class StartFinder:
     def _command_line_tools(self) -> Iterator[Start]:
         for name in console_scripts(self.repo, TOP):
             tool = ServiceSettings(kind="cli")
-            yield Start(TOP, (name, "--help"), "a script in pyproject.toml", name, tool)
+            yield Start(TOP, (name, "--help"), "a script that the project installs", name, tool)
 
 
 def _named(repo: Repo, apps: AppIndex, starts: list[Start]) -> list[Start]:

@@ -189,10 +189,13 @@ class _Walker:
         truth = self.reader.truth(node.test)
         if truth is not False and any(map(_gives_up, node.body)):
             for name in self.reader.unset_seen:
-                self.found.reads[name].required |= not _PERMISSION.search(name)
+                optional = _PERMISSION.search(name) or self.reader.may_do_without(name)
+                self.found.reads[name].required |= not optional
+        undecided = self.reader.undecided or truth is None
         for taken, body in ((False, node.orelse), (True, node.body)):
             if truth is None or truth is taken:
-                self.block(body)
+                with self._inside(replace(self.reader, undecided=undecided)):
+                    self.block(body)
 
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
         base = "" if isinstance(node, ast.Import) else "." * node.level + (node.module or "")

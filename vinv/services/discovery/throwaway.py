@@ -12,6 +12,11 @@ from vinv.services.discovery.values import Read
 
 ADMIN_EMAIL = "vinv-admin@example.com"
 SECRET_NAME = re.compile(r"SECRET|PASS(WORD|WD|PHRASE)?(_|$)|_PWD$|TOKEN$|KEY$|SALT|PEPPER", re.I)
+# Of the variables that the code can be given None for, those it is unlikely to work without.
+VITAL_NAME = re.compile(
+    r"SECRET|SALT|(API|JWT|SIGNING|CRYPTION|FERNET)_KEY|ALGORITHM|EXPIRE|ADMIN|SUPERUSER"
+    r"|POSTGRES|MONGO|(^|_)(DB|DATABASE)_"
+)
 _PLACEHOLDER = re.compile(
     r".*(change|replace|fill)[-_ ]?(this|me|it|in).*|<.*>|(your|insert|put|enter)[-_ ].*"
     r"|.*[-_ ]here|x{3,}|todo|\.\.\.|!!!.*",
