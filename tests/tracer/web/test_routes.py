@@ -110,6 +110,7 @@ def test_keys_asked_of_a_copy_of_the_query(serve, query):
         (r"/(?P<db>[^\/\.]+)(\.(?P<format>\w+))?$", ["/{db}", "/{db}.{format}"]),
         (r"^(?:news|blog)/feed.xml/?$", ["/news/feed.xml", "/blog/feed.xml"]),
         (r"^a$|^b$", ["/a", "/b"]),
+        (r"/raw/(\w+)(?:#.+)?", ["/raw/{arg1}"]),
         (r"^(?!api)(?i:x)/[])(]+$", ["/x/{arg1}"]),
         (r"^((?:[\w\-]+/)*)$", ["/{arg1}"]),
     ],

@@ -176,7 +176,10 @@ def _variants_of(atom: str, repeat: str) -> list[Parts]:
     if atom[0] == "(":
         if repeat and not optional:
             return [(Parameter("", schema_of_regex(atom + repeat)),)]
-        return [(), *_group_variants(atom)] if optional else _group_variants(atom)
+        if not optional:
+            return _group_variants(atom)
+        # A fragment never reaches the server.
+        return [(), *(parts for parts in _group_variants(atom) if parts[:1] != ("#",))]
     is_class = atom[0] == "[" or (atom[0] == "\\" and atom[1:].isalnum())
     if is_class or (atom == "." and repeat) or repeat[:1] == "{":
         return [(Parameter("", schema_of_regex(atom + repeat)),)]
