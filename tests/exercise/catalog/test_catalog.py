@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from vinv.exercise.catalog import load_catalog
 from vinv.exercise.catalog.html import parse_page
+from vinv.exercise.catalog.model import Operation
 from vinv.exercise.inputs.values import valid_value
 from vinv.messages.feedback import Field, Route, RouteTable
 from vinv.messages.service import ServiceAccess
@@ -146,3 +147,7 @@ def test_a_page_gives_its_own_links_and_forms():
 )
 def test_any_text_is_a_page_whose_links_stay_in_the_app(pieces):
     assert all(link.startswith("/") for link in parse_page("".join(pieces), "/").links)
+
+
+def test_nothing_is_required_of_what_holds_the_body():
+    assert not Operation("POST", "/").shape_at(("body",)[:-1]).required

@@ -93,6 +93,8 @@ class Operation:
 
     def shape_at(self, address: Sequence[str | int]) -> Shape:
         """An address begins with path, query, headers or body. What is unknown has no kind."""
+        if not address:
+            return _UNKNOWN
         parts = {"path": self.path_shape, "query": self.query, "headers": self.headers}
         shape = parts.get(str(address[0]), self.body)
         for key in address[1:]:
