@@ -45,6 +45,11 @@ class Recipe(Record):
     stays_signed_in: bool = False  # the sign-up's cookie is a login, which saves a password hash
 
     @property
+    def is_founder(self) -> bool:
+        """Whether its account is the one that the plan's `set_up` makes."""
+        return self.sign_up is None and self.credential is None
+
+    @property
     def checks(self) -> tuple[Step, ...]:
         return tuple(dict.fromkeys(way.check for way in self.entrances if way.check))
 
@@ -63,6 +68,7 @@ class LoginPlan(Record):
     csrf: Csrf | None = None
     login_pages: tuple[str, ...] = ()  # a redirect to one of these is a refusal
     account_params: tuple[str, ...] = ()  # path parameters that hold the account's own id
+    set_up: Step | None = None  # what a new world needs first; it makes the administrator
 
     def recipe(self, identity: str) -> Recipe | None:
         return next((recipe for recipe in self.recipes if recipe.identity == identity), None)

@@ -41,6 +41,19 @@ def load_catalog(access: ServiceAccess, table: RouteTable | None, fetch: Fetch) 
     return catalog
 
 
+def add_late_documents(
+    catalog: Catalog, access: ServiceAccess, table: RouteTable | None, fetch: Fetch
+) -> None:
+    """For a document that was closed at first. It adds to the operations in place.
+
+    Only their inputs: whoever judges responses already has the catalog, without the document.
+    """
+    for document in _documents(replace(catalog, limits=[]), access, table, fetch):
+        _merge(catalog, document, access.base_path)
+        for operation in catalog.operations.values():
+            operation.responses.clear()
+
+
 def _from_route(route: Route) -> Operation:
     operation = Operation(
         route.method, route.path, route.handler, route.handler_name, route.method_guessed

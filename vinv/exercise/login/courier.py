@@ -46,6 +46,8 @@ class Courier:
             for secret in (value, value.rpartition(" ")[2])
         ]
         self.vault = Vault([*given, *access.secrets])
+        self.on_new_world: Callable[[], None] = lambda: None  # called before its first request
+        self._world_is_new = True
         self._pulse = pulse
         self._closed_until: dict[str, float] = {}
         self._throttled: dict[str, int] = {}
@@ -58,6 +60,7 @@ class Courier:
         timeout: float = LOGIN_TIMEOUT_S,
         purpose: Purpose = "step",
     ) -> Reply:
+        self._greet_world()
         try:
             inputs = resolve(step.inputs, lookup)
         except UnresolvedError as error:
@@ -78,6 +81,7 @@ class Courier:
 
     def prepare(self, step: Step, session: Session, lookup: Lookup) -> Request:
         """The request that `send` would make. Raises `UnresolvedError`."""
+        self._greet_world()
         inputs = resolve(step.inputs, lookup)
         if step.method not in SAFE_METHODS:
             token = self.fetch_token(session, fill_path(step.path, inputs.path))
@@ -112,7 +116,13 @@ class Courier:
         # Signing up or logging out ends on the login page when all goes well.
         return not (words.SIGN_UP.search(path) or words.LOGOUT.search(path))
 
+    def _greet_world(self) -> None:
+        if self._world_is_new:
+            self._world_is_new = False
+            self.on_new_world()
+
     def forget_world(self) -> None:
+        self._world_is_new = True
         self.client.disconnect()
         self._closed_until.clear()
         self._throttled.clear()

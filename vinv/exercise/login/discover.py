@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from vinv.exercise.catalog.load import add_late_documents
 from vinv.exercise.catalog.model import Catalog
 from vinv.exercise.login import words
 from vinv.exercise.login.door import Door, came_back
+from vinv.exercise.login.first_run import find_gate, pass_gate
 from vinv.exercise.login.keeper import LoginError, Visitor
 from vinv.exercise.login.session import Account, Session
 from vinv.exercise.login.survey import admin_doors, survey
@@ -33,13 +35,14 @@ def log_in(runner: Runner, catalog: Catalog) -> LoginOutcome:
     """Sets `runner.login`, and leaves the identities that it found logged in."""
     if runner.courier.guard is not None:
         runner.courier.guard.catalog = catalog
-    runner.courier.plan = LoginPlan()
+    runner.courier.plan = LoginPlan(set_up=runner.courier.plan.set_up)
     return _Search(runner, catalog).run()
 
 
 class _Search:
     def __init__(self, runner: Runner, catalog: Catalog) -> None:
         self._courier, self._keeper, self._catalog = runner.courier, runner.keeper, catalog
+        self._describe = runner.describe
         self._found = survey(self._courier, catalog)
         self._problems: dict[str, list[str]] = {ADMIN: [], USER: [], OTHER_USER: []}
         self._worked: tuple[Door, Encoding, bool, str] | None = None
@@ -47,6 +50,38 @@ class _Search:
         self._tried: set[Step] = set()
 
     def run(self) -> LoginOutcome:
+        gated = self._set_up()
+        outcome = self._find_identities()
+        if visitor := self._keeper.visitors.get(ADMIN) or self._keeper.visitors.get(USER):
+            self._read_schema(visitor.session)
+        if gated and not self._courier.plan.recipes:
+            return replace(outcome, unchecked=(gated,))
+        return outcome
+
+    def _set_up(self) -> str:
+        """Completes the app's first-run page, if it has one. Says why if that failed."""
+        if (gate := find_gate(self._courier, self._found)) is None:
+            return ""
+        passed = pass_gate(gate, self._courier, self._keeper, self._catalog)
+        if isinstance(passed, str):
+            return (
+                f"The app sends its visitors to {gate.page} to be set up, and {passed}. "
+                "Set it up in a `prepare` step in vinv.toml."
+            )
+        self._courier.plan = replace(self._courier.plan, set_up=passed)
+        self._read_schema(Session())
+        self._found = survey(self._courier, self._catalog)
+        return ""
+
+    def _read_schema(self, session: Session) -> None:
+        def fetch(path: str) -> bytes | None:
+            reply = self._courier.get(path, session)
+            return reply.body if reply.status == 200 else None
+
+        if self._catalog.routed and not self._catalog.document:
+            add_late_documents(self._catalog, self._courier.access, self._describe(), fetch)
+
+    def _find_identities(self) -> LoginOutcome:
         found, plan = self._found, self._courier.plan
         if not (found.logins or found.protected or self._courier.access.credentials):
             return LoginOutcome()
@@ -55,6 +90,9 @@ class _Search:
             csrf = replace(csrf, pages=tuple(dict.fromkeys((*pages, *csrf.pages))))
         self._courier.plan = replace(plan, csrf=csrf, login_pages=tuple(found.login_pages))
         self._use_credentials()
+        if plan.set_up is not None and not self._has(ADMIN):
+            founder = Visitor(ADMIN, self._keeper.founder, Session())
+            self._enter(Recipe(ADMIN), founder, None, _NAMES)
         for identity in (USER, OTHER_USER):
             if not self._has(identity):
                 self._make_account(identity)
@@ -209,6 +247,7 @@ class _Search:
     def _outcome(self) -> LoginOutcome:
         found, plan = self._found, self._courier.plan
         has_admin = any(credential.admin for credential in self._courier.access.credentials)
+        has_admin |= plan.set_up is not None
         reports = {
             identity: self._report(identity)
             for identity in (USER, OTHER_USER, ADMIN)
@@ -248,7 +287,9 @@ class _Search:
         return IdentityReport(identity, False, detail, service)
 
     def _story(self, recipe: Recipe) -> str:
-        if recipe.sign_up is None:
+        if recipe.is_founder and (set_up := self._courier.plan.set_up):
+            parts = [f"made by setting the app up at {set_up.unit}"]
+        elif recipe.sign_up is None:
             source = self._courier.access.credentials[recipe.credential or 0].source
             parts = [f"the account from {source}" if source else "a given account"]
         else:

@@ -11,7 +11,7 @@ from vinv.exercise.login.session import Account, Session
 from vinv.exercise.wire import Reply
 from vinv.exercise.wire.references import Lookup, Source, UnresolvedError, parse_identity
 from vinv.exercise.wire.request import as_text, to_bytes
-from vinv.messages.case import ANONYMOUS, FROM_IDENTITY, Json, Step
+from vinv.messages.case import ADMIN, ANONYMOUS, FROM_IDENTITY, Json, Step
 from vinv.messages.login import Entrance, Proof, Recipe
 
 
@@ -37,6 +37,8 @@ class Keeper:
         self._proven: set[Recipe] = set()
         self.visitors: dict[str, Visitor] = {}
         self.lost: dict[str, str] = {}  # why, by identity; a reset brings them back
+        self.founder = Account.fresh(ADMIN)
+        courier.on_new_world = self._set_up_again
 
     def forget_world(self) -> None:
         self.visitors.clear()
@@ -102,6 +104,10 @@ class Keeper:
             self._courier.guard.name_account(visitor.identity, visitor.account.username, reply)
         return reply
 
+    def set_up(self, step: Step) -> Reply:
+        self._courier.vault.remember(self.founder.password)
+        return self.sign_up(step, Visitor(ADMIN, self.founder, Session()))
+
     def enter(self, entrance: Entrance, visitor: Visitor, latest: Reply | None) -> Reply | None:
         """Take one way in. `latest` is the answer before, in case that one holds the token."""
         if entrance.step is not None:
@@ -147,7 +153,14 @@ class Keeper:
             return f"{step.unit} showed its form again"
         return f"{step.unit} answered {reply.status}{cause}"
 
+    def _set_up_again(self) -> None:
+        """An app that has only restarted refuses this, and the founder's account still holds."""
+        if self._courier.plan.set_up is not None and self._courier.guard is None:
+            self.set_up(self._courier.plan.set_up)
+
     def _arrive(self, recipe: Recipe) -> Visitor:
+        if recipe.is_founder:
+            return self._follow(recipe, self.founder)
         if recipe.credential is not None:
             credentials = self._courier.access.credentials
             if recipe.credential >= len(credentials):

@@ -76,7 +76,7 @@ def admin_doors(courier: Courier, catalog: Catalog, session: Session) -> list[Do
             continue
         last = operation.path.rstrip("/").rpartition("/")[2]
         if operation.method == "GET" and _ADDS.search(operation.path):
-            doors += _password_forms(courier, operation.path, courier.get(operation.path, session))
+            doors += password_forms(courier, operation.path, courier.get(operation.path, session))
         elif operation.method == "POST" and words.ACCOUNTS.fullmatch(last):
             doors.append(Door.from_operation(operation))
     return sorted(doors, key=lambda door: not door.passwords)[:MAX_DOORS]
@@ -176,7 +176,7 @@ def _read_forms(courier: Courier, catalog: Catalog, found: Survey) -> None:
         seen.add(path)
         page, reply = courier.browse(path, Session())
         page = url_path(page)
-        for door in _password_forms(courier, page, reply):
+        for door in password_forms(courier, page, reply):
             _file_form(door, found)
         if reply.status == 200 and reply.media_type == "text/html":
             links = map(url_path, parse_page(reply.text, page, courier.access.host).links)
@@ -189,7 +189,7 @@ def _may_hold_a_form(path: str) -> bool:
     return bool(entry) and not words.NOT_A_WAY_IN.search(path)
 
 
-def _password_forms(courier: Courier, page: str, reply: Reply) -> Iterator[Door]:
+def password_forms(courier: Courier, page: str, reply: Reply) -> Iterator[Door]:
     if reply.status == 200 and reply.media_type == "text/html":
         for form in parse_page(reply.text, page, courier.access.host).forms:
             form.action = url_path(form.action).removeprefix(courier.access.base_path)

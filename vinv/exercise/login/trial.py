@@ -52,7 +52,11 @@ class Trial:
         if account.headers:
             self._try(Proof("given", " ".join(account.headers)))
         elif not account.username:
-            self._try_token("", None, None)
+            for door in self._found.logins:  # one password for everyone
+                if door.passwords and not door.asks_for_a_name and not self.entrances:
+                    self._try_login(door)
+            if not self.entrances:
+                self._try_token("", None, None)
         else:
             self._try_with_password()
 

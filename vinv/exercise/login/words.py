@@ -13,6 +13,10 @@ LOGIN = _any_of(
     r"log[-_]?[io]n|sign[-_]?in|authenticate|auth|tokens?|authtoken|sessions?|jwt|obtain"
 )
 SIGN_UP = _any_of(r"sign[-_]?up|register|registration|enrol+|join")
+SET_UP = _any_of(
+    r"set[-_]?up|install(?:er|ation)?|first[-_]?(?:run|start|use|time|user|admin)|onboarding|wizard"
+    r"|init(?:iali[sz]e)?"
+)
 ADDS_AN_ACCOUNT = re.compile(
     r"(?:(?:user|account)s?[/_-]?(?:create|add|new)|(?:create|add|new)[_-]?(?:user|account))/?$",
     re.I,
