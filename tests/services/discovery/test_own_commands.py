@@ -1,6 +1,15 @@
 import pytest
 
-from tests.services.discovery.support import FASTAPI, FLASK, line, plan, served, steps, write
+from tests.services.discovery.support import (
+    FASTAPI,
+    FLASK,
+    MANAGE,
+    line,
+    plan,
+    served,
+    steps,
+    write,
+)
 from vinv.services.discovery.programs import offers
 from vinv.services.discovery.repo import TOP, Repo
 
@@ -166,3 +175,21 @@ def test_the_account_is_there_when_the_app_serves(tmp_path):
     with served(tmp_path, {"app.py": app}) as get:
         (account,) = get.world.access.credentials
         assert get("/admin") == (200, f"{account.username} {account.password}")
+
+
+def test_a_django_package_with_no_manage_py(tmp_path):
+    files = {
+        "pyproject.toml": PROJECT,
+        "src/post/__init__.py": "",
+        "src/post/cli.py": MANAGE.format("post.conf.local"),
+        "src/post/wsgi.py": MANAGE.format("post.conf.live"),
+        "src/post/conf/live.py": "",
+        "src/post/conf/local.py": "SECRET_KEY = 'k'\nROOT_URLCONF = 'post.urls'",
+        "src/post/urls.py": "from django.http import HttpResponse\nfrom django.urls import path\n"
+        "urlpatterns = [path('', lambda request: HttpResponse('hello'))]",
+    }
+    files["src/post/conf/local.py"] += (
+        "\nDATABASES = {'default': {'ENGINE': 'django.db.backends.sqlite3', 'NAME': 'db'}}"
+    )
+    with served(tmp_path, files) as get:
+        assert get() == (200, "hello")

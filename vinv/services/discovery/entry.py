@@ -22,7 +22,8 @@ _OTHER_LANGUAGES = re.compile(
 )
 _FLASK_APP = re.compile(r"""^\s*(?:export )?FLASK_APP\s*=\s*["']?([\w./:-]+(\(.*\))?)""", re.M)
 _SETUP_SCRIPTS = re.compile(r"console_scripts\W+([^\][]*)")
-_DJANGO = re.compile(r"execute_from_command_line|get_[wa]sgi_application")
+DJANGO_ENTRY = re.compile(r"execute_from_command_line|get_[wa]sgi_application")
+SETTINGS_MODULE = re.compile(r"""DJANGO_SETTINGS_MODULE["']\W+["']([\w.]+)["']""")
 # What a script imports, and the call with which it starts to serve.
 _SCRIPT_SERVERS: tuple[tuple[str, str, Kind, str], ...] = (
     ("aiohttp", r"run_app\(|TCPSite\(", "http", "aiohttp"),
@@ -124,7 +125,7 @@ def _entry_for(
     if located is None:
         return None
     file, root = located
-    if _DJANGO.search(repo.text(file)):
+    if DJANGO_ENTRY.search(repo.text(file)):
         return Entry("http", "django", file, root)
     name = expression.partition("(")[0]
     app = (apps.find(file, name) if name else None) or apps.within(file)

@@ -11,6 +11,7 @@ from vinv.services.discovery.addresses import LOOPBACK, Address
 from vinv.services.discovery.configured import FROM_SETTINGS
 from vinv.services.discovery.declared import dockerfile_env
 from vinv.services.discovery.draft import Draft
+from vinv.services.discovery.entry import SETTINGS_MODULE
 from vinv.services.discovery.repo import remoteness
 from vinv.services.discovery.survey import imported_closure, survey
 from vinv.services.discovery.throwaway import VITAL_NAME, Inventor, is_placeholder, secret
@@ -23,7 +24,6 @@ _MAX_ROUNDS = 4  # setting one variable may lead the code to ask for another
 _NOT_THE_APPS = re.compile(r"PATH|HOME|TMPDIR|VIRTUAL_ENV|PYTHON(PATH|HOME)|WEB_CONCURRENCY")
 _OPTIONAL = re.compile(r"SMTP|^E?MAIL|REDIS|AWS|S3|TEST")
 _SETTINGS_FILES = (".cfg", ".conf", ".ini", ".json", ".py", ".toml", ".yaml", ".yml")
-_SETTINGS_MODULE = re.compile(r"""DJANGO_SETTINGS_MODULE["']\W+["']([\w.]+)["']""")
 
 
 def assemble_environment(draft: Draft) -> None:
@@ -96,7 +96,7 @@ def django_settings(draft: Draft) -> Path | None:
         return None
     text = draft.repo.text(draft.entry.file or draft.directory / "manage.py")
     flags = (w.partition("=")[2] for w in draft.start.command if w.startswith("--settings="))
-    named = [*flags, draft.env.get("DJANGO_SETTINGS_MODULE", ""), *_SETTINGS_MODULE.findall(text)]
+    named = [*flags, draft.env.get("DJANGO_SETTINGS_MODULE", ""), *SETTINGS_MODULE.findall(text)]
     files = (draft.repo.module_file(module, draft.directory) for module in named)
     usual = (f for f in draft.repo.sources if f.name == "settings.py" and _within(draft, f))
     return next(filter(None, files), None) or next(usual, None)

@@ -110,7 +110,8 @@ def _tell_framework(draft: Draft) -> None:
     if settings := django_settings(draft):
         if manage_command(draft)[1] == "-m":
             root = syntax.import_root(draft.repo, settings)
-            env["DJANGO_SETTINGS_MODULE"] = syntax.module_name(settings, root)
+            named = shell.option(draft.start.command, "--settings")
+            env["DJANGO_SETTINGS_MODULE"] = named or syntax.module_name(settings, root)
         draft.decide("django", "any host, plain HTTP, mail kept in memory", str(settings))
     if entry.framework == "django":
         env["VINV_COPY"] = "{root}"

@@ -13,6 +13,8 @@ from vinv.services.discovery import servers, shell, syntax
 from vinv.services.discovery.apps import APP_NAMES, CONSTRUCTORS, ENTRY_MODULES, App, AppIndex
 from vinv.services.discovery.declared import Declared
 from vinv.services.discovery.entry import (
+    DJANGO_ENTRY,
+    SETTINGS_MODULE,
     Entry,
     console_scripts,
     flask_app_setting,
@@ -59,7 +61,8 @@ class StartFinder:
         nearest = min((remoteness(file) for file, _ in found), default=0)
         starts = [start for file, start in found if remoteness(file) == nearest]
         if nearest or not starts:
-            starts = [*self._installed_apps()] or [*self._declared_only()] or starts
+            others = (self._installed_apps(), self._declared_only(), self._packaged_django())
+            starts = next(filter(None, map(list, others)), starts)
         starts = starts or [*self._node_servers()] or [*self._command_line_tools()]
         return _named(self.repo, self.apps, starts)
 
@@ -68,6 +71,19 @@ class StartFinder:
             text = self.repo.text(file) if file.name == "manage.py" else ""
             if "execute_from_command_line" in text and "{{" not in text and remoteness(file) < 2:
                 yield file, Start(file.parent, servers.django_command(file.name), str(file))
+
+    def _packaged_django(self) -> Iterator[Start]:
+        """With no `manage.py`, a launcher or `wsgi.py` of the package names the settings."""
+        launchers = [f for f in self.repo.sources if DJANGO_ENTRY.search(self.repo.text(f))]
+        launchers.sort(key=lambda file: file.stem in ("wsgi", "asgi"))
+        for file in (file for file in launchers if not remoteness(file)):
+            for module in SETTINGS_MODULE.findall(self.repo.text(file)):
+                if settings := self.repo.module_file(module, file.parent):
+                    root = settings.parents[module.count(".") + (settings.stem == "__init__")]
+                    serve = ("runserver", "--noreload", servers.ADDRESS, f"--settings={module}")
+                    command = (PYTHON, "-m", "django", *serve)
+                    yield Start(self._directory(root), command, f"{file} names its settings")
+                    return
 
     def _apps(self) -> Iterator[tuple[Path, Start]]:
         """Where a project says which apps it serves, its other apps are not services."""
