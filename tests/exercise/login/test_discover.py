@@ -2,7 +2,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from flask import Flask
+from flask import Flask, request
 
 from tests.exercise.login.apps import notebook
 from tests.exercise.login.support import ADMIN_ACCOUNT, Served, entered, logged_in, step, traced
@@ -144,3 +144,37 @@ def test_no_secret_reaches_a_fault_or_a_trace_though_the_app_raises_with_it(tmp_
     for secret in (visitor.account.password, visitor.session.headers["authorization"].split()[1]):
         assert not [fault.message for fault in faults if secret.encode() in to_json(fault)]
         assert not any(secret.encode() in content for content in stored)
+
+
+def test_a_sign_up_that_only_an_admin_may_use():
+    def make_app():
+        app = notebook.create_app("oauth2")
+
+        @app.before_request
+        def keep_closed():
+            sender = app.store.holder(notebook.under("Bearer")) or {}
+            return ("", 401) if request.path == "/signup" and not sender.get("admin") else None
+
+        return app
+
+    with Served(make_app, credentials=(ADMIN_ACCOUNT,)) as served, Runner(served) as runner:
+        assert logged_in(log_in(runner, served.catalog(runner))) == EVERYONE
+
+
+@pytest.mark.parametrize(
+    ("location", "refused"),
+    [
+        ("/prove-it?next=%2Fnotes%2F7", True),
+        ("/prove-it?came_from=http://localhost/notes/7?x=1", True),
+        ("/saved?next=/notes", False),
+        ("/saved?note=/notes/7", False),
+    ],
+)
+def test_a_redirect_that_promises_a_return_is_a_refusal(location, refused):
+    def send_away():
+        app = Flask(__name__)
+        app.get("/notes/7")(lambda: ("", 302, {"Location": location}))
+        return app
+
+    with Served(send_away) as served, Runner(served) as runner:
+        assert runner.step(step("GET /notes/{id}", path={"id": 7})).denied == refused

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable
+from urllib.parse import parse_qsl
 
 from msgspec.structs import replace
 
@@ -23,6 +24,7 @@ LOGIN_TIMEOUT_S = 30.0  # password hashes are slow by design, and more so on a b
 _MAX_WAIT_S: dict[Purpose, float] = {"step": 2.0, "login": 20.0, "sign-up": 20.0}
 _UNSTATED_WAIT_S = 1.0
 _RETRIES_AFTER_429 = 2
+_RETURNS_TO = re.compile(r"next(_url)?|came_from|return_?(to|url)|redirect_?to", re.I)
 _USUAL_HEADERS = {"accept": "*/*", "user-agent": "vinv"}
 
 
@@ -112,7 +114,7 @@ class Courier:
             return reply.status in (401, 403)
         goal = url_path(reply.location).removeprefix(self.access.base_path)
         if goal not in self.plan.login_pages and not words.LOGIN_PAGE.search(goal):
-            return False
+            return goal != path and _promises_a_return(reply.location, path)
         # Signing up or logging out ends on the login page when all goes well.
         return not (words.SIGN_UP.search(path) or words.LOGOUT.search(path))
 
@@ -239,6 +241,15 @@ def with_token(inputs: Inputs, guarded: Csrf | None, token: str) -> Inputs:
         body = {**body, guarded.field: token}
     headers = {**inputs.headers, guarded.header: token}
     return Inputs(inputs.path, inputs.query, headers, body, inputs.encoding)
+
+
+def _promises_a_return(location: str, path: str) -> bool:
+    """As `/confirm?next=/settings` does, in answer to a request for `/settings`."""
+    wanted = "[^/]+".join(map(re.escape, re.split(r"\{\w+\}", path)))
+    return path != "/" and any(
+        _RETURNS_TO.fullmatch(key) and re.fullmatch(wanted, url_path(value))
+        for key, value in parse_qsl(location.partition("?")[2])
+    )
 
 
 def _no_references(key: str, text: str) -> None:

@@ -48,6 +48,7 @@ class _Search:
         self._worked: tuple[Door, Encoding, bool, str] | None = None
         self._accounts_made = 0
         self._tried: set[Step] = set()
+        self._closed_doors: list[Door] = []  # sign-ups that turned a stranger away
 
     def run(self) -> LoginOutcome:
         gated = self._set_up()
@@ -129,9 +130,8 @@ class _Search:
         yield from ((door, ANONYMOUS) for door in self._found.sign_ups)
         if self._has(ADMIN):
             session = self._keeper.visitor(ADMIN).session
-            yield from (
-                (door, ADMIN) for door in admin_doors(self._courier, self._catalog, session)
-            )
+            doors = admin_doors(self._courier, self._catalog, session)
+            yield from ((door, ADMIN) for door in (*doors, *self._closed_doors))
 
     def _sign_up(self, identity: str, door: Door, sender: str, thorough: bool) -> bool:
         for encoding in door.encodings:
@@ -153,6 +153,8 @@ class _Search:
                         return False
                     continue
                 self._problems[identity].append(self._keeper.explain(step, reply))
+                if reply.status in (401, 403) and sender == ANONYMOUS:
+                    self._closed_doors += [door] * (door not in self._closed_doors)
                 if reply.denied or not door.learn(reply) or encoding not in door.encodings:
                     break
         return False

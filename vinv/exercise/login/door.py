@@ -17,7 +17,7 @@ from vinv.messages.case import ANONYMOUS, FROM_IDENTITY, Encoding, Inputs, Json,
 
 _MAX_DEPTH = 3
 _MAX_ASKED = 30
-_CONSENT = re.compile(r"terms|agree|accept|consent|tos\b|active", re.I)
+_CONSENT = re.compile(r"terms|agree|accept|consent|tos\b|active|verified", re.I)
 _PRIVILEGE = re.compile(r"super|admin|staff|permission", re.I)
 _MISSING = re.compile(r"required|missing|blank|empty|must be provided", re.I)
 _FIELD_NAME = re.compile(r"[A-Za-z_][\w.-]{0,60}")
