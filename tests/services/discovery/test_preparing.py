@@ -108,3 +108,25 @@ def test_each_of_djangos_databases_is_migrated(tmp_path):
     settings = "DATABASES = {'default': {'NAME': 'a'}, 'queue': {'NAME': 'b'}}"
     found = plan(tmp_path, {"manage.py": MANAGE.format("settings"), "settings.py": settings})
     assert [step.split()[-1] for step in steps(found)] == ["--run-syncdb", "--database=queue"]
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (
+            "init_db(); Server(app).run()",
+            ["python -m alembic upgrade heads", "vinv:main-block run"],
+        ),
+        ("init_logging(); Server(app).run()", ["python -m alembic upgrade heads"]),
+        ("init_db(); asyncio.run(other())", ["python -m alembic upgrade heads"]),
+    ],
+)
+def test_a_launcher_beside_the_app_sets_up_its_data(tmp_path, body, expected):
+    launcher = f"from main import app\ndef go(): {body}\nif __name__ == '__main__': go()"
+    assert steps(plan(tmp_path, {"main.py": FASTAPI, "run.py": launcher, **ALEMBIC})) == expected
+
+
+def test_an_app_that_stamps_its_own_tables_is_not_migrated_first(tmp_path):
+    main = FASTAPI + "def init_db(): command.stamp(ini, 'head')\n"
+    main += "if __name__ == '__main__': init_db(); uvicorn.run(app)"
+    assert steps(plan(tmp_path, {"main.py": main, **ALEMBIC})) == ["vinv:main-block main"]

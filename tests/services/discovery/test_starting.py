@@ -102,7 +102,7 @@ HARDENED_DJANGO = {
         import os
         SECRET_KEY = os.environ["DJANGO_SECRET_KEY"]
         ALLOWED_HOSTS = ["shop.example.com"]
-        SECURE_SSL_REDIRECT = True
+        SECURE_SSL_REDIRECT = RATELIMIT_ENABLE = True
         INSTALLED_APPS = ["django.contrib.auth", "django.contrib.contenttypes", "people"]
         MIDDLEWARE = ["django.middleware.security.SecurityMiddleware"]
         ROOT_URLCONF = "config.urls"
@@ -117,12 +117,14 @@ HARDENED_DJANGO = {
     """,
     "config/urls.py": """
         import base64
+        from django.conf import settings
         from django.contrib.auth import authenticate
         from django.contrib.staticfiles.storage import staticfiles_storage
         from django.core.mail import send_mail
         from django.http import HttpResponse
         from django.urls import path
         def who(request):
+            assert not settings.RATELIMIT_ENABLE
             name, password = base64.b64decode(request.headers["Login"]).decode().split(":")
             user = authenticate(username=name, password=password)
             send_mail("Hello", staticfiles_storage.url("logo.png"), None, [user.email])
@@ -153,3 +155,19 @@ def test_a_hardened_django_site_with_its_own_user_model_is_entered(tmp_path):
         login = base64.b64encode(f"{admin.username}:{admin.password}".encode()).decode()
         assert get("/", {"Login": login}) == (200, "127.0.0.1 True")
     assert [path.name for path in (tmp_path / "people/migrations").iterdir()] == ["__init__.py"]
+
+
+def test_a_launchers_set_up_ends_where_its_own_gunicorn_would_start(tmp_path):
+    launcher = """
+    from gunicorn.app.base import BaseApplication
+    from app import init_storage as init_db
+    class Server(BaseApplication):
+        def load_config(self): pass
+    if __name__ == "__main__":
+        init_db()
+        Server().run()
+    """
+    files = {"app.py": SET_UP_IN_MAIN.partition("if __name__")[0], "run.py": launcher}
+    with served(tmp_path, files) as get:
+        assert get() == (200, "hello")
+        assert not [limit for limit in get.world.limits if "failed step" in limit]

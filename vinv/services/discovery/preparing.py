@@ -12,6 +12,7 @@ from vinv.services.discovery.declared import locate
 from vinv.services.discovery.draft import Draft
 from vinv.services.discovery.repo import remoteness
 from vinv.services.discovery.shell import PYTHON, Command
+from vinv.services.discovery.survey import imported_closure
 
 _SCHEMA = re.compile(
     r"(init|create|setup)[-_]?(db|database|tables|all|schema)|db[-_]?(create|setup)"
@@ -23,6 +24,10 @@ _SEED = re.compile(
     r"seed([-_]?(db|database|data|all))?|(populate|bootstrap)([-_]?(db|data))?"
     r"|(load[-_]?)?init(ial)?([-_]db)?[-_]?data|load[-_]?fixtures"
 )
+_LAUNCHER = re.compile(r"run|main|__main__|start|serve|server|wsgi|asgi")
+_ANY_SET_UP = re.compile(r"create_(?!app)|init|seed|setup|migrat")
+_DATA_SET_UP = re.compile(rf"{_SCHEMA.pattern}|seed|migrat")
+_RUN_NO_SERVER = {"anyio.run", "asyncio.run", "subprocess.run", "trio.run"}
 _DECLARED_STEP = re.compile(r"seed|init|migrat|create|setup|bootstrap|fixture|populate|load|deploy")
 
 
@@ -53,7 +58,10 @@ def preparation(draft: Draft, *, empty_database: bool) -> list[Step]:
     seeds = [*_declared(draft)] or [*_init_steps(draft, _SEED)][:1]
     steps: dict[Command, Step] = {}
     set_up = [] if schema else [*_subcommands(draft, _SET_UP)][:1]
-    for step in (*set_up, *schema, *_main_block(draft), *seeds):
+    launcher = [*_main_block(draft)]
+    if launcher and draft.mentions("command.stamp(", " stamp("):
+        schema = []  # It makes its own tables, and its migrations may start from those.
+    for step in (*set_up, *schema, *launcher, *seeds):
         steps.setdefault(step.command, step)
     return list(steps.values())
 
@@ -205,13 +213,25 @@ def _main_block(draft: Draft) -> Iterator[Step]:
     file, root = draft.entry.file, draft.entry.root
     if not (file and root and draft.entry.reference):
         return
-    for block in filter(syntax.is_main_block, draft.repo.tree(file).body):
-        called = {syntax.last_name(call.func) for call in syntax.calls(block)}
-        if "run" in called and any(
-            re.search("create_(?!app)|init|seed|setup|migrat", n) for n in called
-        ):
-            command = ("vinv:main-block", syntax.module_name(file, root))
-            yield Step(command, f"{file}:{block.lineno}")
+    beside = (f for f in _own_sources(draft, _LAUNCHER) if f.is_relative_to(root) and f != file)
+    for launcher in (file, *(f for f in beside if file in imported_closure(draft.repo, [f]))):
+        tree = draft.repo.tree(launcher)
+        sets_up = _ANY_SET_UP if launcher == file else _DATA_SET_UP
+        for block in filter(syntax.is_main_block, tree.body):
+            called = _called_from(block, tree)
+            serves = "run" in called or ("serve" in called and "waitress" in ast.unparse(tree))
+            if serves and any(map(sets_up.search, called)):
+                command = ("vinv:main-block", syntax.module_name(launcher, root))
+                yield Step(command, f"{launcher}:{block.lineno}")
+                return
+
+
+def _called_from(block: ast.stmt, module: ast.Module) -> set[str]:
+    """Also by the module's own functions that it calls, such as `main()`."""
+    names = {syntax.dotted(call.func) for call in syntax.calls(block)}
+    own = [f for f in module.body if isinstance(f, syntax.Function) and f.name in names]
+    called = {syntax.dotted(call.func) for part in (block, *own) for call in syntax.calls(part)}
+    return {name.rpartition(".")[2] for name in called - _RUN_NO_SERVER}
 
 
 def _declared(draft: Draft) -> Iterator[Step]:

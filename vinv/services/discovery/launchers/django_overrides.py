@@ -22,6 +22,7 @@ def install() -> None:
         _keep_mail(settings)
         _skip_manifest(settings)
         _hide_toolbar(settings)
+        _lift_lockouts(settings)
         _hash_quickly(settings)
         _confine(settings, os.path.realpath(copy), given_up)
 
@@ -50,6 +51,11 @@ def _skip_manifest(settings: Any) -> None:
         storages["staticfiles"] = {"BACKEND": PLAIN_STATIC_FILES}
     if "Manifest" in getattr(settings, "STATICFILES_STORAGE", ""):
         settings.STATICFILES_STORAGE = PLAIN_STATIC_FILES
+
+
+def _lift_lockouts(settings: Any) -> None:
+    """Every identity comes from one address, and these two would soon shut them all out."""
+    settings.RATELIMIT_ENABLE = settings.AXES_ENABLED = False
 
 
 def _hide_toolbar(settings: Any) -> None:

@@ -9,7 +9,17 @@ import runpy
 import sys
 from contextlib import suppress
 
-SERVERS = (("flask", "Flask"), ("flask_socketio", "SocketIO"), ("bottle", "Bottle"))
+SERVERS = (
+    ("flask", "Flask", "run"),
+    ("flask_socketio", "SocketIO", "run"),
+    ("quart", "Quart", "run"),
+    ("bottle", "Bottle", "run"),
+    ("bottle", "", "run"),
+    ("uvicorn", "", "run"),
+    ("uvicorn", "Server", "serve"),
+    ("waitress", "", "serve"),
+    ("gunicorn.app.base", "BaseApplication", "run"),
+)
 
 
 def stop(*arguments: object, **options: object) -> None:
@@ -18,10 +28,10 @@ def stop(*arguments: object, **options: object) -> None:
 
 def main(module: str) -> None:
     sys.path[0] = os.getcwd()
-    for package, name in (*SERVERS, ("quart", "Quart"), ("uvicorn", ""), ("bottle", "")):
+    for package, name, function in SERVERS:
         with suppress(ImportError):
             owner = importlib.import_module(package)
-            getattr(owner, name, owner).run = stop  # type: ignore[union-attr]
+            setattr(getattr(owner, name, owner), function, stop)
     sys.argv = [module]
     runpy.run_module(module, run_name="__main__", alter_sys=True)
 
