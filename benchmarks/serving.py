@@ -6,14 +6,27 @@ import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 START_TIMEOUT_S = 90
 
 
+@dataclass(frozen=True)
+class Server:
+    url: str
+    process: psutil.Process
+
+    def cpu_seconds(self) -> float:
+        used = self.process.cpu_times()
+        return used.user + used.system
+
+
 @contextmanager
-def serve(command: Sequence[str], folder: Path, env: Mapping[str, str]) -> Iterator[str]:
-    """Run `command`, with `{port}` filled in, until the block ends. Gives its URL."""
+def serve(command: Sequence[str], folder: Path, env: Mapping[str, str]) -> Iterator[Server]:
+    """Run `command`, with `{port}` filled in, until the block ends."""
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     log = folder / "server.log"
@@ -27,7 +40,7 @@ def serve(command: Sequence[str], folder: Path, env: Mapping[str, str]) -> Itera
         )
     try:
         _wait_for_port(port, process, log)
-        yield f"http://127.0.0.1:{port}"
+        yield Server(f"http://127.0.0.1:{port}", psutil.Process(process.pid))
     finally:
         process.kill()
         process.wait()

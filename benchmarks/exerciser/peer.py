@@ -74,15 +74,16 @@ def explore(trial: Trial) -> Exploration:
     plant_witness(trial.witness_starter, log)
     program, *arguments = setup.command.split()
     command = [str(trial.repo / ".venv/bin" / program), *arguments]
-    with serve(command, copy, {"PYTHONPATH": str(copy)}) as url:
+    with serve(command, copy, {"PYTHONPATH": str(copy)}) as server:
+        url = server.url
         options = setup.log_in(url)
-        started = time.monotonic()
+        started, cpu_before = time.monotonic(), server.cpu_seconds()
         _run_schemathesis(trial, [url + setup.schema, f"--origin={url}", *options], copy)
-        seconds = time.monotonic() - started
+        seconds, app_seconds = time.monotonic() - started, server.cpu_seconds() - cpu_before
     requests = (copy / "requests.tally").stat().st_size
     shutil.rmtree(copy)
     problem = "" if requests else f"sent nothing; see {trial.folder / 'peer.log'}"
-    return Exploration(seconds, requests, witnessed(log), problem=problem)
+    return Exploration(seconds, requests, witnessed(log), problem=problem, app_seconds=app_seconds)
 
 
 def _run_schemathesis(trial: Trial, arguments: list[str], folder: Path) -> None:

@@ -19,6 +19,7 @@ class Exploration(msgspec.Struct):
     reported: dict[str, Origin] = {}  # vinv's open findings, by id
     problem: str = ""
     started_at: float = 0.0  # by the wall clock
+    app_seconds: float = 0.0  # of CPU in the untraced server; measured for the peer only
 
 
 class Replays(msgspec.Struct):

@@ -16,6 +16,7 @@ HEADINGS = (
     "Peer origins",
     "vinv requests/s",
     "Peer requests/s",
+    "App's limit/s",
     "vinv seconds",
     "Peer seconds",
     "Decoys reported",
@@ -55,6 +56,11 @@ def _rate(run: Exploration) -> float:
     return run.requests / run.seconds
 
 
+def _limit(peer: Exploration) -> float:
+    """The rate at which the peer's requests would fill the server's core, from a free client."""
+    return peer.requests / peer.app_seconds if peer.app_seconds else 0.0
+
+
 def _row(trials: Sequence[Trial]) -> tuple[str, ...]:
     subject = trials[0].subject
 
@@ -75,6 +81,7 @@ def _row(trials: Sequence[Trial]) -> tuple[str, ...]:
         cell("peer", lambda run: len(_matched(subject.faults, run.witnessed))),
         *both(_origins),
         *both(_rate),
+        cell("peer", _limit),
         *both(lambda run: run.seconds),
         decoys if subject.decoys else "-",
         _share(replays, wanted=1),
@@ -105,6 +112,8 @@ def _totals(trials: Sequence[Trial]) -> Iterator[str]:
         )
     if ratios := [_rate(run) / _rate(peer) for run, peer in pairs if run.requests * peer.requests]:
         yield f"Requests a second, vinv to peer: {geometric_mean(ratios):.1f}x (geometric mean)."
+    if limits := [_limit(peer) / _rate(peer) for _, peer in pairs if _limit(peer)]:
+        yield f"The apps' own limit, to the peer's rate: {geometric_mean(limits):.1f}x."
 
 
 def _shortfalls(trial: Trial) -> Iterator[str]:

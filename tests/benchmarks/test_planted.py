@@ -151,7 +151,8 @@ def test_each_bug_fails_at_its_own_site_and_decoys_do_not(name, tmp_path, dead_p
         subprocess.run(command, cwd=repo, env=os.environ | env, check=True)
 
     outcomes, seen = {}, 0
-    with serve(start, repo, env) as url:
+    with serve(start, repo, env) as server:
+        url = server.url
 
         def connect(**headers):
             headers["Connection"] = "close"
