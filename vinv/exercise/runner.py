@@ -46,7 +46,8 @@ class Runner:
         self.keeper = Keeper(self.courier)
         self._stranger = Session()  # as it stood when it held nothing but a CSRF token
         self._anonymous = Session()
-        self._account_writes = 0
+        self._writes = self._account_writes = 0
+        self._writes_seen: dict[str, int] = {}  # by identity, when its login was last checked
         self._given_anyway: set[Hashable] = set()  # doubtful answers, though the login held
         self._trusted_for_s = _TRUSTED_FOR_S
         self._is_hasty = False
@@ -207,6 +208,7 @@ class Runner:
         if not self._in_doubt(visitor, step, reply):
             return reply
         visitor.changes_seen = self._account_writes
+        self._writes_seen[visitor.identity] = self._writes
         logged_in = self.keeper.is_logged_in(visitor)
         checking_s = time.monotonic() - visitor.checked_at
         self._trusted_for_s = max(_TRUSTED_FOR_S, checking_s / _CHECKING_SHARE)
@@ -227,13 +229,16 @@ class Runner:
         # Apps also say "inactive user" with 400, "no such user" with 404, or send you home.
         if not reply.denied and not (accounts_changed and reply.status in (302, 303, 400, 404)):
             return False
-        if reply.denied and self._is_hasty and self._names_a_stranger(step):
+        age_s = time.monotonic() - visitor.checked_at
+        is_new = _gist(step, reply) not in self._given_anyway
+        if not self._is_hasty:
+            return accounts_changed or is_new or age_s > _TRUSTED_FOR_S
+        if reply.denied and self._names_a_stranger(step):
             return False
-        if accounts_changed and (reply.denied or not self._is_hasty):
-            return True
-        trusted_for_s = self._trusted_for_s if self._is_hasty else _TRUSTED_FOR_S
-        aged = time.monotonic() - visitor.checked_at > trusted_for_s
-        return aged or _gist(step, reply) not in self._given_anyway
+        # Reads seldom end a login, and a large app has hundreds that refuse an ordinary user.
+        may_have_ended = self._writes_seen.get(visitor.identity) != self._writes
+        is_suspect = (accounts_changed and reply.denied) or (is_new and may_have_ended)
+        return is_suspect or age_s > self._trusted_for_s
 
     def _names_a_stranger(self, step: Step) -> bool:
         """An identity's own account is named by a reference; a literal is someone else's."""
@@ -244,6 +249,7 @@ class Runner:
         if reply.outcome == "not-sent" or 400 <= reply.status < 500 or reply.denied:
             return
         if step.method not in SAFE_METHODS:
+            self._writes += 1
             owned = any(name in step.inputs.path for name in self.login.account_params)
             self._account_writes += owned or bool(words.TOUCHES_ACCOUNTS.search(step.path))
         elif words.LOGOUT.search(step.path):

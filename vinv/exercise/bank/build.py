@@ -75,20 +75,25 @@ class Collector:
             # One request can take different arms as the data changes.
             reach[case] = goals | reach.get(case, goals)
         chosen: list[Case] = []
+        choices = list(reach.items())  # hashing a case is slow
         for wanted in (str,) if units_only else (str, int):
             missing = {goal for goal in self._simplest if isinstance(goal, wanted)} - covered
             while missing and len(chosen) < MAX_CASES:
-                gains = {case: len(goals & missing) for case, goals in reach.items()}
-                best = max(gains, key=lambda case: (gains[case] / len(case.steps), gains[case]))
+                best, goals = max(choices, key=lambda choice: _worth(*choice, missing))
                 chosen.append(best)
-                missing -= reach[best]
-                covered = covered | reach[best]
+                missing -= goals
+                covered = covered | goals
         return chosen
 
     def teach(self, learner: Learner, sieve: Sieve) -> None:
         for unit, samples in self._samples.items():
             for body in samples.values():
                 learner.see(unit, body, sieve)
+
+
+def _worth(case: Case, goals: frozenset[Goal], missing: set[Goal]) -> tuple[float, int]:
+    gain = len(goals & missing)
+    return gain / len(case.steps), gain
 
 
 def build_bank(runner: Runner, collector: Collector, previous: Bank, deadline: float) -> Bank:

@@ -1,15 +1,17 @@
 """The links, forms and error notes of an HTML page."""
 
-import contextlib
+import re
 from dataclasses import dataclass, field
-from html.parser import HTMLParser
+from functools import lru_cache
 from urllib.parse import urljoin, urlsplit
+
+from lxml import etree
 
 from vinv.messages.case import Encoding
 
 MAX_PAGE_CHARACTERS = 400_000
 _LOCAL_HOSTS = (None, "localhost", "127.0.0.1", "::1")
-_ERROR_CLASSES = ("error", "invalid-feedback", "is-invalid", "alert-danger")
+_ERROR_CLASS = re.compile("error|invalid-feedback|is-invalid|alert-danger")
 
 
 @dataclass
@@ -37,6 +39,7 @@ class Page:
     errors: int = 0  # elements styled as errors
 
 
+@lru_cache(maxsize=2048)
 def local_target(base: str, reference: str, host: str | None = None) -> str | None:
     """The path and query that `reference` means on the page `base`; None if it leaves the app."""
     try:
@@ -54,24 +57,23 @@ def path_of(target: str) -> str:
 
 def parse_page(text: str, url: str, host: str | None = None) -> Page:
     reader = _PageReader(url, host)
-    # The standard parser asserts on some malformed declarations; what it read until then stands.
-    with contextlib.suppress(AssertionError):
-        reader.feed(text[:MAX_PAGE_CHARACTERS])
-    reader.page.links = list(dict.fromkeys(reader.page.links))
+    parser = etree.HTMLParser(target=reader, encoding="utf-8")
+    parser.feed(text[:MAX_PAGE_CHARACTERS].encode(errors="replace"))
+    parser.close()
     return reader.page
 
 
-class _PageReader(HTMLParser):
+class _PageReader:
+    """A target for lxml's parser, which calls its public methods."""
+
     def __init__(self, url: str, host: str | None) -> None:
-        super().__init__()
         self.page = Page()
         self._url, self._host = url, host
         self._form: Form | None = None
         self._open: Control | None = None  # a select or textarea
 
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        attributes = {name: value or "" for name, value in attrs}
-        if any(word in attributes.get("class", "") for word in _ERROR_CLASSES):
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        if "class" in attributes and _ERROR_CLASS.search(attributes["class"]):
             self.page.errors += 1
         if tag == "a" and attributes.get("href", "#")[:1] != "#":
             if link := local_target(self._url, attributes["href"], self._host):
@@ -85,15 +87,20 @@ class _PageReader(HTMLParser):
         elif tag in ("input", "select", "textarea", "button") and self._form:
             self._add_control(self._form, tag, attributes)
 
-    def handle_endtag(self, tag: str) -> None:
+    def end(self, tag: str) -> None:
         if tag == "form":
             self._form = None
+        if tag == "textarea" and self._open and self._open.value:
+            self._open.value = self._open.value.strip()
         if tag in ("form", "select", "textarea"):
             self._open = None
 
-    def handle_data(self, data: str) -> None:
+    def data(self, data: str) -> None:
         if self._open and self._open.type == "textarea":
-            self._open.value = (self._open.value or "") + data.strip()
+            self._open.value = (self._open.value or "") + data
+
+    def close(self) -> None:
+        self.page.links = list(dict.fromkeys(self.page.links))
 
     def _start_form(self, attributes: dict[str, str]) -> None:
         action = local_target(self._url, attributes.get("action", ""), self._host)
@@ -113,7 +120,7 @@ class _PageReader(HTMLParser):
         kind = "multiple" if tag == "select" and "multiple" in attributes else usual
         kind = attributes.get("type", kind).lower() if tag in ("input", "button") else kind
         control = Control(name, kind, attributes.get("value"), "required" in attributes)
-        control.attributes = attributes
+        control.attributes = dict(attributes)
         if kind in ("radio", "checkbox"):
             value = attributes.get("value", "on")
             control = next((c for c in form.controls if c.name == name), control)

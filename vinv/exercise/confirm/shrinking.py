@@ -1,6 +1,6 @@
 """Fewer steps and simpler values, for as long as a case keeps failing at the same origin."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -41,13 +41,19 @@ def sources(step: Step) -> set[int]:
     return {number for number in found if number is not None}
 
 
+def _with_sources(case: Case, numbers: Iterable[int]) -> set[int]:
+    """These steps, those that they refer to, and so on."""
+    needed = set(numbers)
+    for number in reversed(range(len(case.steps))):
+        if number in needed:
+            needed |= sources(case.steps[number])
+    return needed
+
+
 def without(case: Case, unwanted: Collection[int]) -> Case:
     """Drops steps, but neither the last nor any that a remaining one refers to."""
     last = len(case.steps) - 1
-    kept: set[int] = {last}
-    for number in range(last, -1, -1):
-        if number in kept or number not in unwanted:
-            kept |= {number, *sources(case.steps[number])}
+    kept = _with_sources(case, [last, *(n for n in range(last) if n not in unwanted)])
     positions = {old: new for new, old in enumerate(sorted(kept))}
 
     def renumber(_: Address, leaf: Tree) -> Tree:
@@ -69,9 +75,7 @@ def renamed(case: Case, offset: int) -> Case:
 
 def _related(case: Case) -> Case:
     """The steps that made what the last one refers to, and those that did something with it."""
-    made = sources(case.steps[-1])
-    for number in reversed(range(len(case.steps))):
-        made |= sources(case.steps[number]) if number in made else set()
+    made = _with_sources(case, sources(case.steps[-1]))
     return without(case, {n for n, step in enumerate(case.steps) if not sources(step) & made})
 
 

@@ -118,7 +118,10 @@ class Unit:
     @property
     def tier(self) -> int | None:
         """Of the most urgent planned work."""
-        return next((tier for tier, tasks in enumerate(self.agenda) if tasks), None)
+        for tier, tasks in enumerate(self.agenda):
+            if tasks:
+                return tier
+        return None
 
     @property
     def repeats_twin(self) -> bool:

@@ -113,7 +113,8 @@ class Substitutions:
 
     def for_values(self, comparison: Comparison) -> dict[Address, list[Tree]]:
         found: dict[Address, list[Tree]] = {}
-        for seen, wanted in turning_points(comparison):
+        for seen, others in turning_points(comparison):
+            wanted = [other for other in others if other != seen or type(other) is not type(seen)]
             for address, value in self._fields:
                 if changes := _replacements(value, seen, wanted):
                     usable = [c for c in changes if isinstance(c, list) or self._usable([c])]
@@ -142,7 +143,6 @@ class Substitutions:
 
 
 def _replacements(value: Tree, seen: Operand, wanted: Sequence[Operand]) -> list[Tree]:
-    wanted = [other for other in wanted if other != seen or type(other) is not type(seen)]
     if isinstance(seen, bool) or seen is None:
         return list(wanted) if value is seen else []
     if is_number(seen):
@@ -167,7 +167,7 @@ def _replacements(value: Tree, seen: Operand, wanted: Sequence[Operand]) -> list
 def _within(text: str, seen: str, wanted: list[str]) -> list[Tree]:
     """`seen` may be a slice of the input, or a piece that it was split into."""
     folded, piece = text.lower(), seen.lower()
-    if not piece or len(folded) != len(text):
+    if not piece or piece not in folded or len(folded) != len(text):
         return []
     starts = [found.start() for found in re.finditer(re.escape(piece), folded)]
     if len(piece) == 2 and piece != FILLER:

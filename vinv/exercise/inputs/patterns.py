@@ -53,6 +53,13 @@ def _holds(members: Any, character: str) -> bool:
     return held != negated
 
 
+@lru_cache(maxsize=512)
+def _plainest(members: Any) -> list[str]:
+    """The characters of a class, from the first alphabet that has any."""
+    held = ([c for c in alphabet if _holds(members, c)] for alphabet in _ALPHABETS)
+    return next(filter(None, held), [])
+
+
 class _Writer:
     def __init__(self, rng: random.Random, stretch: int) -> None:
         self._rng, self._stretch = rng, stretch
@@ -89,8 +96,7 @@ class _Writer:
         return ""
 
     def _member(self, members: Any) -> str:
-        for alphabet in _ALPHABETS:
-            if held := [character for character in alphabet if _holds(members, character)]:
-                return self._rng.choice(held)
+        if held := _plainest(tuple(members)):
+            return self._rng.choice(held)
         first = members[0][1]
         return chr(first[0] if isinstance(first, tuple) else first or ord("é"))
