@@ -48,7 +48,7 @@ __all__ = ["plan_pass", "run_pass"]
 _LEAST_EXPLORING = 0.45
 _MOST_CONFIRMING = 0.35
 _BANKING = 0.1
-_GRACE = 0.15  # confirming may run over by this much, rather than leave a finding unconfirmed
+_GRACE = 0.15  # confirming may run over by this much, and again for what is still unconfirmed
 _LEAST_GRACE_S = 5.0
 _CHECKPOINT_INTERVAL_S = 1.0
 _FEW_UNITS = 100  # up to here, a checkpoint is cheap enough to precede each unit's first request
@@ -248,18 +248,33 @@ class _Pass:
             key=lambda s: (s.finding.kind == "hang", s.needs_proof, s.writes, len(s.scene)),
         )
         soft = max(self._end - budget * _BANKING / 2, monotonic() + budget * 0.1)
-        hard = soft + max(budget * _GRACE, _LEAST_GRACE_S)
-        for done, sighting in enumerate(pending):
-            self._enter("confirming findings")
-            now, left = monotonic(), len(pending) - done
-            confirmation = Confirmation(self._bench, sighting, self._order.hang_s, offsets.__next__)
-            share = min(1.0, 3 / left)
-            found = confirmation.run(now + (hard - now) * share / 2, now + (hard - now) * share)
-            if found.repeats == "confirmed" or not sighting.needs_proof:
-                self._report(found)
-            elif found.repeats == "flaky":
-                self._limits.append(f"{found.unit} failed once ({found.summary}), and not again.")
-            else:
+        grace_s = max(budget * _GRACE, _LEAST_GRACE_S)
+        hard = soft + grace_s
+        confirmations = [
+            Confirmation(self._bench, sighting, self._order.hang_s, offsets.__next__)
+            for sighting in pending
+        ]
+        if late := self._confirm_within(confirmations, hard):
+            late = self._confirm_within(late, max(hard, monotonic()) + grace_s)
+        for confirmation in late:
+            if confirmation.sighting.needs_proof:
+                found = confirmation.sighting.finding
                 self._unchecked.append(
                     f"{found.unit} failed once ({found.summary}), with no time left to try again."
                 )
+
+    def _confirm_within(self, confirmations: list[Confirmation], end: float) -> list[Confirmation]:
+        """Gives each a share of the time that is left, and returns those that need more."""
+        late = []
+        for done, confirmation in enumerate(confirmations):
+            self._enter("confirming findings")
+            now = monotonic()
+            share_s = (end - now) * min(1.0, 3 / (len(confirmations) - done))
+            found = confirmation.run(now + share_s / 2, now + share_s)
+            if found.repeats == "confirmed" or not confirmation.sighting.needs_proof:
+                self._report(found)
+            elif found.repeats == "flaky":
+                self._limits.append(f"{found.unit} failed once ({found.summary}), and not again.")
+            if found.repeats == "unconfirmed":
+                late.append(confirmation)
+        return late

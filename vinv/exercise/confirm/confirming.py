@@ -20,6 +20,7 @@ from vinv.messages.finding import Finding, Repeats
 
 _STEP_TIMEOUT_S = 5.0
 _WINDOWS = (8, 64, 512, 4096)  # of the latest writes before a sighting
+_FIRST_OF_A_KIND = 4
 _RECENT_REQUESTS = 200
 _LONG_TEXT_CHARS = 100
 _LONG_CASE_STEPS = 250
@@ -66,30 +67,45 @@ def _steps_with_long_text(case: Case) -> list[int]:
     ]
 
 
+def _first_creations(writes: list[Entry], user: Entry) -> list[Entry]:
+    """A small id that was only guessed names one of the first things of its kind."""
+    firsts: dict[str, list[Entry]] = {}
+    for entry in writes:
+        is_own = entry.step.identity == user.step.identity
+        if is_own and entry.step.method == "POST" and entry.made_something:
+            firsts.setdefault(entry.step.unit, []).append(entry)
+    return [entry for alike in firsts.values() for entry in alike[:_FIRST_OF_A_KIND]]
+
+
 class Confirmation:
     def __init__(
         self, bench: Bench, sighting: Sighting, hang_s: float, offsets: Callable[[], int]
     ) -> None:
-        self._bench, self._sighting, self._offsets = bench, sighting, offsets
+        self._bench, self.sighting, self._offsets = bench, sighting, offsets
         self._is_hang = sighting.finding.kind == "hang"
         self._timeout = hang_s if self._is_hang else min(hang_s, _STEP_TIMEOUT_S)
         self._found = sighting.finding  # as it showed in the latest run that failed
         self._suspects = sighting.scene
         self._until = 0.0
+        self._was_cut_short = False  # the latest run, by the deadline
         self._answers: dict[Case, list[Reply]] = {}  # of the cases that failed in a reset world
+        self._passed: list[list[Entry]] = []  # the histories that ran to their end without it
 
     def run(self, shrink_until: float, until: float) -> Finding:
-        """Shrinking ends at `shrink_until`; the search for a case that repeats, at `until`."""
+        """Shrinking ends at `shrink_until`; the search for a case that repeats, at `until`.
+
+        A search that ran out of time goes on from there when this is called again.
+        """
         case, repeats = self._search(shrink_until, until)
-        found = describe(self._sighting, self._found, case, self._suspects)
+        found = describe(self.sighting, self._found, case, self._suspects)
         linked = with_references(case, self._answers.get(case, ()))
         return replace(found, case=linked, repeats=repeats)
 
     def _search(self, shrink_until: float, until: float) -> tuple[Case, Repeats]:
-        first = case_of(self._sighting.scene)
-        plain = case_of(closure([self._sighting.entry]))
-        is_cheap = not self._sighting.needs_proof  # the others cost a time-out or a restart a run
-        if is_cheap and len(plain.steps) == len(first.steps):
+        first = case_of(self.sighting.scene)
+        plain = case_of(closure([self.sighting.entry]))
+        is_cheap = not self.sighting.needs_proof  # the others cost a time-out or a restart a run
+        if is_cheap and len(plain.steps) == len(first.steps) and not self._passed:
             # Most defects need only their own request. Shrinking first saves them a reset.
             self._until = shrink_until
             if self._fails_as_things_stand(plain):
@@ -108,7 +124,9 @@ class Confirmation:
                 # A long history is of no use to anyone, so it may take the time for searching too.
                 self._until = until if len(entries) > 12 else shrink_until
                 return (case, "confirmed") if self._is_hang else self._shrink(case, is_cheap)
-        return first, "flaky" if monotonic() < until else "unconfirmed"
+            if not self._was_cut_short:
+                self._passed.append(entries)
+        return first, "unconfirmed" if self._was_cut_short else "flaky"
 
     def _shrink(self, case: Case, values_too: bool) -> tuple[Case, Repeats]:
         case = fewer_steps(case, self._fails_afresh)
@@ -123,7 +141,7 @@ class Confirmation:
     def _steadiness(self, case: Case) -> Repeats:
         """One failure may be luck. Where it costs little, the case must keep failing."""
         bench, self._until = self._bench, math.inf
-        is_costly = self._sighting.needs_proof or len(case.steps) > _LONG_CASE_STEPS
+        is_costly = self.sighting.needs_proof or len(case.steps) > _LONG_CASE_STEPS
         if is_costly or (bench.restart_s >= CHEAP_RESET_S and not bench.clean):
             return "confirmed"
         only_reads = bench.clean
@@ -136,7 +154,7 @@ class Confirmation:
 
     def _histories(self) -> Iterator[list[Entry]]:
         """Ever more of what came before the sighting, the likeliest to matter first."""
-        sighting, tried = self._sighting, []
+        sighting = self.sighting
         before = sighting.journal[: sighting.entry.number]
         writes = [entry for entry in before if entry.changed]
         things = things_of(sighting.scene)
@@ -145,13 +163,12 @@ class Confirmation:
         choices = [sighting.scene]
         if not self._is_hang:
             hostile = [entry for entry in writes if entry.is_hostile]
-            choices += [touching[-_WINDOWS[1] :]]
+            choices += [touching[-_WINDOWS[1] :], _first_creations(writes, sighting.entry)]
             choices += [kind[-size:] for size in _WINDOWS[:2] for kind in (hostile, writes)]
             choices += [alike[-_RECENT_REQUESTS:], before[-_RECENT_REQUESTS:]]
             choices += [writes[-size:] for size in _WINDOWS[2:]]
         for extra in choices if self._bench.runner.resettable else choices[:1]:
-            if (entries := closure([*extra, *sighting.scene])) not in tried:
-                tried.append(entries)
+            if (entries := closure([*extra, *sighting.scene])) not in self._passed:
                 yield entries
 
     def _shows(self, case: Case, *, afresh: bool) -> bool:
@@ -160,8 +177,9 @@ class Confirmation:
     def _failing_step(self, case: Case, *, afresh: bool) -> int | None:
         if afresh:
             self._bench.start_afresh()
-        origin = self._sighting.finding.id
+        origin = self.sighting.finding.id
         trial = self._bench.run(case, self._timeout, origin, self._until)
+        self._was_cut_short = len(trial.replies) < len(case.steps) and monotonic() > self._until
         if self._bench.runner.lost or (trial.replies and trial.replies[-1].outcome == "timeout"):
             self._bench.reset()
         if (number := trial.step_of(origin)) is not None:

@@ -40,6 +40,7 @@ class Entry:
     causes: tuple[Cause, ...] = ()
     needs: tuple["Entry", ...] = ()  # earlier requests whose effect it was sent to see
     changed: bool = False  # a write that was accepted or broke off, so it may have left state
+    made_something: bool = False
     reply: Reply | None = None  # kept for the bank
 
     @property

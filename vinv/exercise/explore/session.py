@@ -221,6 +221,7 @@ class Session:
         harvest.read_request(operation)
         self._stock(harvest.things, sent.entry)
         sent.made = shown + harvest.things
+        sent.entry.made_something = bool(sent.made)
         for thing in reversed(sent.made):
             scene.focus[thing.noun] = thing
         if unit.base and unit.base.draft is draft:

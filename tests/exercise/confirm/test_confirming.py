@@ -1,0 +1,67 @@
+import itertools
+from time import monotonic
+
+from flask import Flask, request
+
+from tests.exercise.login.support import Served, step
+from vinv.exercise.confirm.confirming import Confirmation
+from vinv.exercise.explore.journal import Entry
+from vinv.exercise.explore.sightings import Sighting
+from vinv.exercise.runner import Runner
+from vinv.exercise.survey import survey
+from vinv.messages.settings import IgnoreSettings
+
+SIGN_UP, VISIT = step("POST /members", json={}), step("POST /visits", json={})
+PAY = step("POST /payments", json={"to": 2})
+
+
+def create_app():
+    app, members = Flask(__name__), []
+    app.logger.disabled = True
+
+    @app.post("/members")
+    def add_member():
+        members.append(len(members) + 1)
+        return {"id": members[-1]}
+
+    @app.post("/visits")
+    def visit():
+        return {}
+
+    @app.post("/payments")
+    def pay():
+        if request.json.get("to") in members:
+            raise LookupError
+        return {}, 404
+
+    return app
+
+
+def sight_after_a_long_history(served, runner):
+    """The last step fails for a member that was made long before, and that it does not refer to."""
+    _, bench = survey(runner, served.access, IgnoreSettings())
+    steps = [SIGN_UP, SIGN_UP, *[VISIT] * 600, PAY]
+    journal = [
+        Entry(number, each, [], changed=True, made_something=each is SIGN_UP)
+        for number, each in enumerate(steps)
+    ]
+    *_, reply = (bench.step(each) for each in (SIGN_UP, SIGN_UP, PAY))
+    sighting = Sighting(
+        bench.judge.defect([PAY], reply, None), journal[-1], journal[-1:], journal, True
+    )
+    return Confirmation(bench, sighting, 5.0, itertools.count(1).__next__)
+
+
+def test_a_guessed_id_is_confirmed_from_the_first_things_made():
+    with Served(create_app) as served, Runner(served) as runner:
+        confirmation = sight_after_a_long_history(served, runner)
+        found = confirmation.run(monotonic() + 60, monotonic() + 60)
+        assert (found.repeats, found.case.steps) == ("confirmed", (SIGN_UP, SIGN_UP, PAY))
+        assert runner.requests < 100
+
+
+def test_a_search_that_ran_out_of_time_can_go_on():
+    with Served(create_app) as served, Runner(served) as runner:
+        confirmation = sight_after_a_long_history(served, runner)
+        assert confirmation.run(0, 0).repeats == "unconfirmed"
+        assert confirmation.run(monotonic() + 60, monotonic() + 60).repeats == "confirmed"
