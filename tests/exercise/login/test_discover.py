@@ -178,3 +178,25 @@ def test_a_redirect_that_promises_a_return_is_a_refusal(location, refused):
 
     with Served(send_away) as served, Runner(served) as runner:
         assert runner.step(step("GET /notes/{id}", path={"id": 7})).denied == refused
+
+
+def test_a_login_is_checked_on_a_light_page():
+    def checked_on(heavy_paths):
+        def make_app():
+            app = notebook.create_app("oauth2")
+
+            @app.after_request
+            def pad(response):
+                response.data += b" " * 20_000 * (request.path in heavy_paths)
+                return response
+
+            return app
+
+        with Served(make_app) as served, Runner(served) as runner:
+            log_in(runner, served.catalog(runner))
+            return [check.path for check in runner.login.recipe(USER).checks]
+
+    usual = checked_on([])
+    lighter = checked_on(usual)
+    assert len(usual) == len(lighter) == 1
+    assert lighter != usual

@@ -21,6 +21,7 @@ from vinv.messages.login import AccountName, Entrance, Proof
 MAX_TESTS_IN_AN_AREA = 6
 MAX_OWN_PAGES = 6
 MAX_LESSONS = 6  # a handler may name only one missing member at a time
+_LIGHT_PAGE_BYTES = 8000
 _MAX_KEY_ROUTES = 4
 _GENERIC_PARAMETERS = ("id", "pk", "slug", "name", "key", "uuid")
 
@@ -240,10 +241,22 @@ class Trial:
                 is_probe = step in self._found.refusals and step not in self._found.closed
                 if is_check or (is_probe and _let_in(reply)):
                     opened = True
-                    checks += [step] if is_check else []
+                    checks += [self._quickest(step, reply, steps, candidate)] if is_check else []
                     del self._closed[area]
                     break
         return opened, checks[0] if checks else None
+
+    def _quickest(self, check: Step, reply: Reply, others: list[Step], visitor: Visitor) -> Step:
+        """A login is checked hundreds of times, and the first page that opens may be heavy."""
+        sizes = {check: len(reply.body)}
+        if sizes[check] > _LIGHT_PAGE_BYTES:
+            for step in others:
+                is_closed_page = (
+                    step != check and step.method == "GET" and step in self._found.refusals
+                )
+                if is_closed_page and is_success(answer := self._keeper.send(step, visitor)):
+                    sizes[step] = len(answer.body)
+        return min(sizes, key=sizes.__getitem__)
 
     def _is_believable(self, proof: Proof, step: Step | None, latest: Reply | None) -> bool:
         """With nothing protected to test on, a login counts if a wrong password fares worse."""
