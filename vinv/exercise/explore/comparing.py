@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import chain, islice, takewhile, zip_longest
 
 from vinv.exercise.catalog.html import path_of
@@ -33,6 +33,8 @@ from vinv.exercise.inputs.operands import (
     with_measure,
 )
 from vinv.messages.feedback import Comparison
+
+Variation = tuple[tuple[int, Address, Tree], Draft]  # under its site, its place and its value
 
 _MAX_PER_SEED = 120
 _PATIENCE = 10  # substitutions that reach nothing new; the rest then wait for a later tier
@@ -69,7 +71,7 @@ class Comparer:
         self._tried.add(text)
         return True
 
-    def _variations(self, seed: Seed) -> Iterator[tuple[Hashable, Draft]]:
+    def _variations(self, seed: Seed) -> Iterator[Variation]:
         """Each substitution for a seed, under a key that is the same for any seed of its unit."""
         found = Substitutions(seed.sent, self._session.bench.runner.redact)
         # The latest comparisons stand between this seed and the code that it has not reached.
@@ -79,7 +81,7 @@ class Comparer:
         # Other names for a key on trial come first, then what made this seed new; paths last.
         changed = {cause.address for cause in seed.draft.causes[-1:]}
 
-        def rank(variation: tuple[Hashable, Draft]) -> tuple[bool, ...]:
+        def rank(variation: Variation) -> tuple[bool, ...]:
             address = variation[1].causes[-1].address
             is_renamed = seed.draft.get(address) is MISSING
             is_compound = is_renamed and "_" in name_of(address).strip("_")  # operator and field
@@ -87,9 +89,21 @@ class Comparer:
 
         return iter(sorted(mixed, key=rank))
 
+    def _novel_first(self, variations: Iterable[Variation]) -> Iterator[Variation]:
+        """Many seeds reach one table of operators. Together they should get to its end sooner."""
+        familiar = []
+        for variation in variations:
+            site, _, value = variation[0]
+            operand = value.rpartition("__")[2] if isinstance(value, str) else value
+            if self._is_untried("anywhere", site, operand):
+                yield variation
+            else:
+                familiar.append(variation)
+        yield from familiar
+
     def _turning(
         self, seed: Seed, found: Substitutions, comparison: Comparison
-    ) -> Iterator[tuple[Hashable, Draft]]:
+    ) -> Iterator[Variation]:
         for address, values in found.for_values(comparison).items():
             is_id = isinstance(seed.draft.get(address), Want | Own)
             if not (is_id and comparison.op in ("in", "match")):  # looked up, or its form checked
@@ -120,7 +134,8 @@ class Comparer:
             self._discover_paths(seed)
         stage = Stage.of(self._session, seed)
         # A superseded seed sends nothing, so it must leave its substitutions to the others.
-        variations = takewhile(lambda _: not seed.is_superseded, self._variations(seed))
+        ranked = self._novel_first(self._variations(seed))
+        variations = takewhile(lambda _: not seed.is_superseded, ranked)
         untried = (
             draft
             for key, draft in variations

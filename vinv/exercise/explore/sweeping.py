@@ -122,8 +122,9 @@ class Sweeper:
         if works and unit.base and (unit.base.draft.encoding, draft.encoding) == ("form", "json"):
             self._plan_types(seed, everything)
         loose = [a for a in new if a[0] == "query" and self._askers[a] <= _COMMON]
-        if len(loose) > 2:
-            unit.plan(delay, self._volley(seed, draft, loose))
+        needed = [a for a in new if a[0] == "query" and works and draft.get(a) is not MISSING]
+        if len(loose) > 2 or needed:
+            unit.plan(delay, self._volley(seed, draft, list(dict.fromkeys(loose + needed))))
         has_body = any(address[0] == "body" for address in everything)
         for address in sorted(new, key=lambda address: _patience(draft.get(address))):
             later = delay + (self._askers[address] > _COMMON)
