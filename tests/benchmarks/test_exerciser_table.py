@@ -32,12 +32,13 @@ def test_only_reported_faults_count_and_every_shortfall_is_named(tmp_path):
     decoy = origin("pharmacies_on_duty", 3, "URLError")
     reported = {"aaaaaa": quote, "bbbbbb": decoy}
     trial.save("vinv", Exploration(10, 3000, [quote, quote, unreported, decoy], reported))
-    trial.save("peer", Exploration(10, 500, [quote]))
+    trial.save("peer", Exploration(10, 500, [quote], app_seconds=2.5))
     trial.save("replay", Replays({"aaaaaa": 1, "bbbbbb": 2}))
 
     text = render([[trial]])
 
-    assert "| clinic | 12 | 1 | 1 | 2 | 1 | 300 | 50 | 10 | 10 | 1 | 1 of 2 | - |" in text
+    assert "| clinic | 12 | 1 | 1 | 2 | 1 | 300 | 50 | 200 | 10 | 10 | 1 | 1 of 2 | - |" in text
+    assert "limit, to the peer's rate: 4.0x" in text
     assert "Planted bugs, seed 1: 1 of 12." in text
     assert "6.0x" in text
     assert "equality (opening_hours)" in text

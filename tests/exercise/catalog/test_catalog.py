@@ -151,3 +151,21 @@ def test_any_text_is_a_page_whose_links_stay_in_the_app(pieces):
 
 def test_nothing_is_required_of_what_holds_the_body():
     assert not Operation("POST", "/").shape_at(("body",)[:-1]).required
+
+
+@pytest.mark.parametrize("text", ["", "\ud800\x00<", "<![bad", "<?xml encoding='latin-1'?>"])
+def test_a_page_that_is_no_html_has_nothing_on_it(text):
+    page = parse_page(text, "/")
+    assert (page.links, page.forms) == ([], [])
+
+
+def test_a_sloppy_form_keeps_its_controls():
+    html = (
+        "<div><table><FORM METHOD=post><tr><td><input name=a required></table></div>"
+        "<p><textarea name=b> x &amp; é </textarea></form><input name=outside>"
+    )
+    [form] = parse_page(html, "/").forms
+    assert [(c.name, c.value, c.required) for c in form.controls] == [
+        ("a", None, True),
+        ("b", "x & é", False),
+    ]

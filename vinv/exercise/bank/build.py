@@ -79,7 +79,7 @@ class Collector:
         for wanted in (str,) if units_only else (str, int):
             missing = {goal for goal in self._simplest if isinstance(goal, wanted)} - covered
             while missing and len(chosen) < MAX_CASES:
-                best, goals = max(choices, key=lambda choice: _worth(*choice, missing))
+                best, goals = max(choices, key=lambda choice: _worth(choice, missing))
                 chosen.append(best)
                 missing -= goals
                 covered = covered | goals
@@ -91,7 +91,8 @@ class Collector:
                 learner.see(unit, body, sieve)
 
 
-def _worth(case: Case, goals: frozenset[Goal], missing: set[Goal]) -> tuple[float, int]:
+def _worth(choice: tuple[Case, frozenset[Goal]], missing: set[Goal]) -> tuple[float, int]:
+    case, goals = choice
     gain = len(goals & missing)
     return gain / len(case.steps), gain
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from urllib.parse import urljoin, urlsplit
 
-from lxml import etree
+from lxml import etree  # type: ignore[import-untyped]
 
 from vinv.messages.case import Encoding
 
 MAX_PAGE_CHARACTERS = 400_000
 _LOCAL_HOSTS = (None, "localhost", "127.0.0.1", "::1")
+_FORM_END, _FORM_END_MARK = re.compile(r"</form(?=[\s>])", re.I), "end-of-form"
 _ERROR_CLASS = re.compile("error|invalid-feedback|is-invalid|alert-danger")
 
 
@@ -57,8 +58,10 @@ def path_of(target: str) -> str:
 
 def parse_page(text: str, url: str, host: str | None = None) -> Page:
     reader = _PageReader(url, host)
-    parser = etree.HTMLParser(target=reader, encoding="utf-8")
-    parser.feed(text[:MAX_PAGE_CHARACTERS].encode(errors="replace"))
+    # As in a browser, only its own end tag ends a form. lxml would end it at a stray `</div>` too.
+    marked = _FORM_END.sub(f"<br {_FORM_END_MARK} ", text[:MAX_PAGE_CHARACTERS])
+    parser = etree.HTMLParser(target=reader, encoding="utf-8", huge_tree=True)
+    parser.feed(marked.encode(errors="replace"))
     parser.close()
     return reader.page
 
@@ -80,6 +83,8 @@ class _PageReader:
                 self.page.links.append(link)
         elif tag == "form":
             self._start_form(attributes)
+        elif _FORM_END_MARK in attributes:
+            self._form = self._open = None
         elif tag == "option" and self._open:
             self._open.options.append(attributes.get("value", ""))
             if "selected" in attributes:
@@ -88,11 +93,9 @@ class _PageReader:
             self._add_control(self._form, tag, attributes)
 
     def end(self, tag: str) -> None:
-        if tag == "form":
-            self._form = None
         if tag == "textarea" and self._open and self._open.value:
             self._open.value = self._open.value.strip()
-        if tag in ("form", "select", "textarea"):
+        if tag in ("select", "textarea"):
             self._open = None
 
     def data(self, data: str) -> None:
