@@ -98,6 +98,7 @@ def test_alembic_is_found_inside_the_package(tmp_path, location, expected):
     files = {
         "main.py": FASTAPI,
         "post/alembic.ini": f"[alembic]\nscript_location = {location}",
+        "post/changes/env.py": "",
         "post/changes/versions/1.py": "",
     }
     (step,) = steps(plan(tmp_path, files))
@@ -130,3 +131,13 @@ def test_an_app_that_stamps_its_own_tables_is_not_migrated_first(tmp_path):
     main = FASTAPI + "def init_db(): command.stamp(ini, 'head')\n"
     main += "if __name__ == '__main__': init_db(); uvicorn.run(app)"
     assert steps(plan(tmp_path, {"main.py": main, **ALEMBIC})) == ["vinv:main-block main"]
+
+
+def test_flask_migrates_folder_is_not_given_to_alembic(tmp_path):
+    files = {
+        "app.py": FLASK,
+        "post/changes/alembic.ini": "[alembic]\nscript_location = .",
+        "post/changes/env.py": "from flask import current_app",
+        "post/changes/versions/1.py": "",
+    }
+    assert steps(plan(tmp_path, files)) == []

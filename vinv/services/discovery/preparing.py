@@ -116,7 +116,10 @@ def _packaged_alembic(draft: Draft) -> Iterator[Step]:
         scripts = written.replace("%(here)s", ".").replace(":", "/")
         places = (ini.parent,) if "%(here)s" in written else (draft.directory, ini.parent)
         for place in places if written and not remoteness(ini) else ():
-            if (folder := draft.repo.inside(place, scripts)) and _has_revisions(draft, folder):
+            folder = draft.repo.inside(place, scripts)
+            if folder and draft.repo.has_file(folder / "env.py") and _has_revisions(draft, folder):
+                if "current_app" in draft.repo.text(folder / "env.py"):
+                    return  # Flask-Migrate's, which Alembic alone cannot run
                 upgrade = ("-m", "alembic", "-c", f"{{root}}/{ini}", "upgrade", "heads")
                 if place == draft.directory or "%(here)s" in written:
                     yield Step((PYTHON, *upgrade), str(ini))
