@@ -17,8 +17,9 @@ HEADER = struct.Struct("=8sQQQQQq8x")
 COMMITTED, DROPPED, SEALED = 2, 3, 4  # as indexes of 8-byte words
 
 ARGUMENTS = 6  # summarised per call; the result comes after them
-# kind, tags, id, parent, run, allocated, symbol, caller, start, duration, payloads
-CALL = struct.Struct("=B7BIIIiqqqq7q")
+# kind, tags, id, parent, run, allocated, symbol, caller, start, duration; then the payloads
+_CALL_HEAD = "=B7sIIIiqqqq"
+CALL = struct.Struct(_CALL_HEAD + "q" * (ARGUMENTS + 1))
 SLOT = CALL.size
 
 RETURNED, RAISED, INTERRUPTED, EVENT, CONTINUED = 1, 2, 3, 4, 5
@@ -27,6 +28,18 @@ RETURNED, RAISED, INTERRUPTED, EVENT, CONTINUED = 1, 2, 3, 4, 5
 EVENT_SIZES = struct.Struct("=II")
 
 ABSENT, NONE, BOOL, INT, BIG_INT, FLOAT, STR, BYTES, SIZED, OBJECT, REDACTED, ERROR = range(12)
+
+
+def call_with(tags: tuple[int, ...]) -> tuple[struct.Struct, bytes]:
+    """How to pack a call from only these arguments and a result, and its tags in full.
+
+    A float is given as it is, in place of its bits.
+    """
+    *arguments, result = ["d" if tag == FLOAT else "q" for tag in tags]
+    absent = ARGUMENTS - len(arguments)
+    packing = struct.Struct(f"{_CALL_HEAD}{''.join(arguments)}{8 * absent}x{result}")
+    return packing, bytes([*tags[:-1], *[ABSENT] * absent, tags[-1]])
+
 
 # An id is a file's id, then two bits of kind, then a line number or an index.
 FILE_SHIFT, KIND_SHIFT = 22, 20

@@ -9,10 +9,9 @@ import itertools
 import struct
 import sys
 from _imp import source_hash  # SipHash under a 64-bit key
-from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextvars import ContextVar
-from mmap import mmap
+from mmap import MAP_PRIVATE, mmap
 from types import TracebackType
 from typing import Any, TypeVar
 
@@ -21,18 +20,19 @@ from .layout import ABSENT, BOOL, COMMITTED, DROPPED, INT, NONE, REDACTED, RETUR
 from .segments import clock
 
 T = TypeVar("T")
+Summary = tuple[int, float]  # a tag and its payload
 
 _LONGEST_HASHED = 4096
+_LONGEST_REMEMBERED = 256
 _RECENT_TEXTS = 256
 _LENGTH_BITS = 0x7FFFFFFF << 32
 _NOTHING = object()
+_NO_VALUE, _NONE = (ABSENT, 0), (NONE, 0)
+_TAGS = range(layout.ERROR + 1)
 _CHUNK = layout.SLOT - 1
-_EVENT, _CONTINUED = bytes([layout.EVENT]), bytes([layout.CONTINUED])
-_pack = layout.CALL.pack
-_pack_short = struct.Struct("=3B4xBIIIi4q2q32xq").pack  # the same, for up to two arguments
-_double, _signed = struct.Struct("=d").pack, struct.Struct("=q").unpack
+_pack_chunk = struct.Struct(f"=B{_CHUNK}s").pack
 _first_word = struct.Struct("=I").unpack_from
-_next_id = itertools.count(1).__next__
+_ids = itertools.chain.from_iterable(itertools.repeat(range(1, 1 << 32)))
 
 _get: Callable[[], Any]  # the position
 _set: Callable[["Call | Scope"], object]
@@ -41,12 +41,12 @@ _hidden: object
 _type_ids: dict[int, int]
 _hash_key: int
 _hooks: Any
-_view: memoryview
+_view: mmap
 _header: memoryview
 _attached = 0
 _collecting_thread = 0
 _thread_id = _thread.get_ident
-_recent_texts: dict[int | None, tuple[int, int]] = {}
+_recent_texts: dict[str, Summary] = {}
 _allocated: Callable[[], tuple[int, int]] | None = None
 
 
@@ -85,16 +85,16 @@ def detach() -> None:
     """Forget the segment without touching it: after a fork it is the parent's."""
     global _view, _header, _attached
     _attached = 0
-    _view = memoryview(bytearray(layout.HEADER.size))
-    _header = _view.cast("Q")
+    _view = mmap(-1, layout.HEADER.size, MAP_PRIVATE)
+    _header = memoryview(_view).cast("Q")
     _header[COMMITTED] = layout.HEADER.size
 
 
 def attach(fd: int, size: int) -> None:
     """Seal the segment in use and go on in this one."""
     global _view, _header, _attached
-    view = memoryview(mmap(fd, size))
-    header = view[: layout.HEADER.size].cast("Q")
+    view = mmap(fd, size)
+    header = memoryview(view)[: layout.HEADER.size].cast("Q")
     header[DROPPED] = _header[DROPPED]
     _header[SEALED] = 1
     _view, _header, _attached = view, header, _attached + 1
@@ -118,12 +118,15 @@ def room() -> int:
     return len(_view) - _header[COMMITTED]
 
 
-def encode_event(text: bytes, ids: list[int]) -> bytes:
-    data = layout.EVENT_SIZES.pack(len(text), 8 * len(ids)) + text + array("q", ids).tobytes()
-    data += bytes(-len(data) % _CHUNK)
-    if len(data) == _CHUNK:
-        return _EVENT + data
-    return _EVENT + _CONTINUED.join([data[at : at + _CHUNK] for at in range(0, len(data), _CHUNK)])
+def encode_event(text: bytes, ids: Collection[int]) -> bytes:
+    data = layout.EVENT_SIZES.pack(len(text), 8 * len(ids)) + text
+    if ids:
+        data += struct.pack(f"={len(ids)}q", *ids)
+    slots, at = [_pack_chunk(layout.EVENT, data)], _CHUNK
+    while at < len(data):
+        slots.append(_pack_chunk(layout.CONTINUED, data[at : at + _CHUNK]))
+        at += _CHUNK
+    return b"".join(slots)
 
 
 def _append(record: bytes) -> bool:
@@ -132,10 +135,10 @@ def _append(record: bytes) -> bool:
         try:
             # These lines hold no call or jump, so no thread or signal handler runs between them.
             start = _header[COMMITTED]
-            _view[start : start + size] = record
-            _header[COMMITTED] = start + size
+            _view[start : (end := start + size)] = record
+            _header[COMMITTED] = end
             return True
-        except ValueError:
+        except IndexError:
             if not _hooks.make_room(size):
                 _header[DROPPED] += 1
                 return False
@@ -149,24 +152,24 @@ def _append_locked(record: bytes, lock: Any = _thread.RLock()) -> bool:  # noqa:
 append = _append if getattr(sys, "_is_gil_enabled", lambda: True)() else _append_locked
 
 
-def _summarise(value: Any, scope: "Scope") -> tuple[int, int]:
+def _summarise(value: Any, scope: "Scope") -> Summary:
     kind = type(value)
+    if kind is str:
+        if len(value) > _LONGEST_REMEMBERED:
+            return _summarise_text(value)
+        return _recent_texts.get(value) or _summarise_text(value)
     if kind is int:
         if scope.secret_numbers is not None and value in scope.secret_numbers:
             return REDACTED, 0
         if -0x8000000000000000 <= value <= 0x7FFFFFFFFFFFFFFF:
             return INT, value
         return layout.BIG_INT, value.bit_length() if value > 0 else -value.bit_length()
-    if kind is str:
-        # One string is usually handed down through several calls, and remembers Python's own hash.
-        plain = hash(value) if len(value) <= _LONGEST_HASHED else None
-        return _recent_texts.get(plain) or _summarise_text(value, plain)
+    if kind is float:
+        return layout.FLOAT, value
     if value is None:
         return NONE, 0
     if kind is bool:
         return BOOL, value
-    if kind is float:
-        return layout.FLOAT, _signed(_double(value))[0]
     if value is _hidden:
         return REDACTED, 0
     if kind is bytes:
@@ -177,25 +180,48 @@ def _summarise(value: Any, scope: "Scope") -> tuple[int, int]:
     return layout.OBJECT, type_id
 
 
-def _summarise_others(arguments: tuple[object, ...], scope: "Scope") -> tuple[int, ...]:
-    summaries: tuple[int, ...] = ()
-    for argument in arguments:
-        summaries += _summarise(argument, scope)
-    return summaries + (ABSENT, 0) * (layout.ARGUMENTS - 2 - len(arguments))
-
-
-def _summarise_text(text: str, plain_hash: int | None) -> tuple[int, int]:
+def _summarise_text(text: str) -> Summary:
     data = text[:_LONGEST_HASHED].encode("utf-8", "surrogatepass")
     summary = layout.STR, len(text) << 32 & _LENGTH_BITS | _keyed_hash(data, len(text))
-    if plain_hash is not None:
+    if len(text) <= _LONGEST_REMEMBERED:  # one string is usually handed down through several calls
         if len(_recent_texts) >= _RECENT_TEXTS:
             _recent_texts.clear()
-        _recent_texts[plain_hash] = summary
+        _recent_texts[text] = summary
     return summary
 
 
 def _keyed_hash(data: bytes, length: int) -> int:
     return _first_word(source_hash(_hash_key, data))[0] if 0 < length <= _LONGEST_HASHED else 0
+
+
+class _Shape:
+    """The tags of a call's values so far, and how to pack it if the last is its result's."""
+
+    __slots__ = ("all_tags", "longer", "pack", "tags")
+
+    def __init__(self, *tags: int) -> None:
+        self.tags = tags
+        packing, self.all_tags = layout.call_with(tags)
+        self.pack = packing.pack
+        self.longer: list[_Shape | None] = [None] * len(_TAGS)  # by the next tag, once it is met
+
+    def add(self, tag: int) -> "_Shape":
+        shape = self.longer[tag] = _Shape(*self.tags, tag)
+        return shape
+
+
+_SHAPES = [[_Shape(first, second) for second in _TAGS] for first in _TAGS]
+
+
+def _summarise_others(
+    shape: _Shape, arguments: tuple[object, ...], scope: "Scope"
+) -> tuple[_Shape, tuple[float, ...]]:
+    payloads: tuple[float, ...] = ()
+    for argument in arguments:
+        tag, payload = _summarise(argument, scope)
+        shape = shape.longer[tag] or shape.add(tag)
+        payloads += (payload,)
+    return shape, payloads
 
 
 class Scope:
@@ -233,22 +259,21 @@ class Line:
 
 
 class Call:
-    __slots__ = ("begun", "hits", "id", "outer", "scope", "symbol", "tag", "value")
+    __slots__ = ("begun", "hits", "id", "outer", "result", "scope", "symbol")
     begun: tuple[Any, ...]  # as `__exit__` unpacks it
     hits: dict[int, int]
     id: int
     outer: "Call | Scope | None"  # the position to go back to; None while it is not running
+    result: Summary
     scope: Scope
     symbol: int
-    tag: int  # with `value`, the summary of its result
-    value: int
 
     __enter__ = tuple  # does nothing, without the cost of a Python frame
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
         try:
             duration = clock()
-            parent, caller, suspends, t1, v1, t2, v2, more, allocated, start = self.begun
+            parent, caller, suspends, shape, first, second, others, allocated, start = self.begun
             duration -= start
             if _allocated is not None:
                 allocated = max(-(1 << 31), min(_allocated()[0] - allocated, (1 << 31) - 1))
@@ -259,21 +284,23 @@ class Call:
                     _set(outer)
             scope = self.scope
             if error is None:
-                outcome, tag, value = RETURNED, self.tag, self.value
+                outcome = RETURNED
+                tag, result = self.result
             else:
                 tag = layout.ERROR
-                outcome, value = _hooks.note_error(self, error, traceback)
-            # Spelled out, because passing them with `*` takes as long as the rest of this method.
-            if more:
-                t3, v3, t4, v4, t5, v5, t6, v6 = more
-                record = _pack(
-                    outcome, t1, t2, t3, t4, t5, t6, tag, self.id, parent, scope.number, allocated,
-                    self.symbol, caller, start, duration, v1, v2, v3, v4, v5, v6, value,
+                outcome, result = _hooks.note_error(self, error, traceback)
+            shape = shape.longer[tag] or shape.add(tag)
+            pack = shape.pack
+            # Spelled out twice, because a call with `*` takes much longer.
+            if others:
+                record = pack(
+                    outcome, shape.all_tags, self.id, parent, scope.number, allocated,
+                    self.symbol, caller, start, duration, first, second, *others, result,
                 )  # fmt: skip
             else:
-                record = _pack_short(
-                    outcome, t1, t2, tag, self.id, parent, scope.number, allocated,
-                    self.symbol, caller, start, duration, v1, v2, value,
+                record = pack(
+                    outcome, shape.all_tags, self.id, parent, scope.number, allocated,
+                    self.symbol, caller, start, duration, first, second, result,
                 )  # fmt: skip
             append(record)
             if scope.ended:
@@ -300,40 +327,38 @@ class Site:
             except RecursionError:
                 pass
             scope = _outside if outer.scope.ended else outer.scope
-        t1 = v1 = t2 = v2 = 0
-        more: Any = ()
         try:
-            if first is not _NOTHING:
-                t1, v1 = _summarise(first, scope)
-                if second is not _NOTHING:
-                    t2, v2 = _summarise(second, scope)
-                    if others:
-                        more = _summarise_others(others, scope)
+            tag1, first = _NO_VALUE if first is _NOTHING else _summarise(first, scope)
+            tag2, second = _NO_VALUE if second is _NOTHING else _summarise(second, scope)
+            shape = _SHAPES[tag1][tag2]
+            if others:
+                shape, others = _summarise_others(shape, others, scope)
         except RecursionError:
-            pass
+            shape, first, second, others = _SHAPES[ABSENT][ABSENT], 0, 0, ()
         call = Call()
-        call.id = _next_id() & 0xFFFFFFFF
+        call.id = next(_ids)
         call.symbol = self.symbol
         call.outer = outer
         call.scope = scope
         call.hits = scope.hits
-        call.value = 0
         if _collecting_thread and collecting():
-            call.tag = ABSENT
+            call.result = _NO_VALUE
         else:
-            call.tag = NONE
+            call.result = _NONE
             _set(call)
         allocated = 0 if _allocated is None else _allocated()[0]
-        call.begun = outer.id, outer.symbol, self.suspends, t1, v1, t2, v2, more, allocated, clock()
+        call.begun = (
+            outer.id, outer.symbol, self.suspends, shape, first, second, others, allocated, clock()
+        )  # fmt: skip
         return call
 
     def result(self, value: T) -> T:
         call = _get()
         if call.symbol == self.symbol:
             try:
-                call.tag, call.value = _summarise(value, call.scope)
+                call.result = _summarise(value, call.scope)
             except RecursionError:
-                call.tag, call.value = ABSENT, 0
+                call.result = _NO_VALUE
         return value
 
     def secret_result(self, value: T) -> T:

@@ -30,7 +30,7 @@ def start_run(kind: Any, name: str, hits: dict[int, int] | None) -> Any:
     run.name = name
     run.start = start = clock()
     run.outer = now.get()
-    _append(_encode_event(_STARTED % (number, _escaped(name), start), []))
+    _append(_encode_event(_STARTED % (number, _escaped(name), start), ()))
     now.set(run)
     return run
 
@@ -41,7 +41,8 @@ def end_run(
     if run.ended:
         return
     duration = clock() - run.start
-    if now.get().scope is run:
+    at = now.get()
+    if at is run or at.scope is run:
         now.set(run.outer)
     run.ended = True
     run.outer = OUTSIDE  # or each run on a connection would keep the last alive

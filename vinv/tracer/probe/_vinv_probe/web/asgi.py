@@ -55,9 +55,7 @@ class Served:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Any, send: Send) -> Any:
-        if scope["type"] != "http" or not (
-            now.get().scope is OUTSIDE or starts_request(at_server=True)
-        ):
+        if scope["type"] != "http" or not (now.get() is OUTSIDE or starts_request(at_server=True)):
             return await self.app(scope, receive, send)
         number = None
         if config.feedback_socket:
