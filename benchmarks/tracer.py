@@ -1,11 +1,13 @@
 """What tracing costs in CPU time, beside cProfile and viztracer with arguments.
 
 All contenders are alive at once and take turns in short rounds, so that a busy machine slows them
-alike. Each figure is a median over the rounds. Exits 1 if a target is missed.
+alike. They are started afresh several times, since where a process lies in memory shifts its cost
+by a percent or two. Each figure is a median over all the rounds. Exits 1 if a target is missed.
 """
 
 import argparse
 import http.client
+import operator
 import os
 import socket
 import statistics
@@ -82,6 +84,10 @@ def take_turns(starter: Callable[..., Callable[[], float]], folder: Path, rounds
     return {name: [turn[name] for turn in played[WARM_UP_ROUNDS:]] for name in CONTENDERS}
 
 
+def pooled(starts: list[Rounds]) -> Rounds:
+    return {name: [each for rounds in starts for each in rounds[name]] for name in CONTENDERS}
+
+
 def against_untraced(rounds: Rounds, how: Callable[[float, float], float]) -> dict[str, float]:
     return {name: statistics.median(map(how, rounds[name], rounds["untraced"])) for name in rounds}
 
@@ -99,23 +105,38 @@ def bytes_per_call(spool_dir: Path, expected_calls: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=40)
-    rounds = parser.parse_args().rounds
+    parser.add_argument("--rounds", type=int, default=30, help="after each start")
+    parser.add_argument("--starts", type=int, default=4)
+    arguments = parser.parse_args()
+    rounds = arguments.rounds
     if recorder_in_use() != "c":
         sys.exit("The C recorder is not built. Install a C compiler, then vinv again.")
 
-    with tempfile.TemporaryDirectory() as folder:
-        calls = take_turns(start, Path(folder, "calls"), rounds)
-        requests = take_turns(start_server, Path(folder, "requests"), rounds)
-        made = (WARM_UP_ROUNDS + rounds) * REQUESTS_PER_ROUND * CALLS_PER_REQUEST
-        size = max(bytes_per_call(Path(folder, "requests", name), made) for name in RECORDERS)
-    added = against_untraced(calls, lambda traced, plain: traced - plain)
-    ratio = against_untraced(requests, lambda traced, plain: traced / plain)
+    made = (WARM_UP_ROUNDS + rounds) * REQUESTS_PER_ROUND * CALLS_PER_REQUEST
+    calls, served, size = [], [], 0.0
+    for _ in range(arguments.starts):
+        with tempfile.TemporaryDirectory() as folder:
+            calls.append(take_turns(start, Path(folder, "calls"), max(1, rounds // 4)))
+            served.append(take_turns(start_server, Path(folder, "requests"), rounds))
+            size = max(
+                size, *(bytes_per_call(Path(folder, "requests", n), made) for n in RECORDERS)
+            )
+    requests = pooled(served)
+    added = against_untraced(pooled(calls), operator.sub)
+    ratio = against_untraced(requests, operator.truediv)
+    by_start = [against_untraced(rounds, operator.truediv) for rounds in served]
 
-    table = Table("", "added µs a call", "request CPU, µs", "request CPU, ratio")
+    table = Table("", "added µs a call", "request CPU, µs", "request CPU, ratio", "by start")
     for name in CONTENDERS:
         each = statistics.median(requests[name])
-        table.add_row(name, f"{added[name] * 1e6:.2f}", f"{each * 1e6:.0f}", f"{ratio[name]:.2f}")
+        ratios = sorted(start[name] for start in by_start)
+        table.add_row(
+            name,
+            f"{added[name] * 1e6:.2f}",
+            f"{each * 1e6:.0f}",
+            f"{ratio[name]:.3f}",
+            f"{ratios[0]:.2f} to {ratios[-1]:.2f}",
+        )
     Console().print(table)
     targets = [
         ("C recorder's added time, in cProfile's", added["vinv, C"] / added["cProfile"], 3),
@@ -124,7 +145,7 @@ def main() -> None:
         ("spool bytes a call", size, 150),
     ]
     for what, measured, most in targets:
-        print(f"{'met' if measured <= most else 'MISSED':6} {what}: {measured:.2f}, at most {most}")
+        print(f"{'met' if measured <= most else 'MISSED':6} {what}: {measured:.3f}, at most {most}")
     sys.exit(any(measured > most for _, measured, most in targets))
 
 
