@@ -25,7 +25,7 @@ def test_values_are_summarised(run_everywhere):
         for value in (None, True, -7, -2**63, 2**63, -2**70, 1.5, "", "é\ud800", b"abc", "x" * 5000,
                       [1, 2], {}, Thing(), "abc", "abd", "".join("abc")):
             same(value)
-        many(1, 2, 3, d=4)
+        many(1, 2, 3, d=4.5)
     """)
     calls = traced.of("same")
     assert [call.result for call in calls] == [call.arguments["value"] for call in calls]
@@ -37,7 +37,7 @@ def test_values_are_summarised(run_everywhere):
     first, other, again = (call.record["values"][0] for call in calls[14:])
     assert first == again != other
     (many,) = traced.of("many")
-    assert list(many.arguments.values()) == ["1", "2", "<tuple, 1 items>", "4", "5", "6"]
+    assert list(many.arguments.values()) == ["1", "2", "<tuple, 1 items>", "4.5", "5", "6"]
 
 
 def test_callers_timing_and_outcomes(run_everywhere):
@@ -102,6 +102,23 @@ def test_each_run_has_its_own_lines(run_everywhere):
     assert (frame.line, frame.symbol) == (3, "main.share")
     assert frame.values == {"total": "10", "people": "0"}
     assert [event.name for event in traced.all(RunStarted)] == ["GET", "GET", "never ends"]
+
+
+def test_a_functions_first_line_counts_only_once_it_starts(run_source):
+    traced = run_source("""
+        from _vinv_probe import runs
+        def numbers():
+            "Its docstring."
+            yield 1
+            yield 2
+        def same(value): return value
+        for name, use in (("made", same), ("started", next)):
+            run = runs.begin(name)
+            use(numbers())
+            run.end(False)
+    """)
+    assert {line for _, line in traced.lines["made"]} == {9, 10}
+    assert {line for _, line in traced.lines["started"]} == {4, 9, 10}
 
 
 def test_uncaught_errors_are_recorded_wherever_they_end(run_everywhere):

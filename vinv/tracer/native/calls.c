@@ -9,6 +9,7 @@ typedef struct {
     PyObject_HEAD
     long long symbol;
     char suspends;
+    Mark opening;
 } Site;
 
 enum { MOST_SPARE = 32 };
@@ -132,7 +133,15 @@ static void join_scope(Call *call, Scope *scope) {
 /* Site */
 
 static int site_init(Site *self, PyObject *arguments, PyObject *keywords) {
-    return PyArg_ParseTuple(arguments, "Lb", &self->symbol, &self->suspends) ? 0 : -1;
+    int parsed = PyArg_ParseTuple(arguments, "LbL", &self->symbol, &self->suspends, &self->opening.id);
+    return parsed ? 0 : -1;
+}
+
+static void site_dealloc(Site *self) {
+    PyTypeObject *type = Py_TYPE((PyObject *)self);
+    Py_CLEAR(self->opening.key);
+    PyObject_Free(self);
+    Py_DECREF(type);
 }
 
 static PyObject *position_to_enter_from(void) {
@@ -165,7 +174,7 @@ static PyObject *site_enter(Site *self, PyObject *const *arguments, Py_ssize_t c
         record->parent = ((Call *)outer)->record.id;
         record->caller = ((Call *)outer)->record.symbol;
     }
-    int status = 0;
+    int status = self->opening.id ? note_mark(&self->opening, call->scope) : 0;
     for (int index = 0; status == 0 && index < count && index < ARGUMENTS; index++)
         status = summarise(arguments[index], call->scope, record, index);
     if (status < 0 || set_position((PyObject *)call) < 0) {
@@ -224,13 +233,14 @@ static PyMethodDef site_methods[] = {
 static PyMemberDef site_members[] = {
     {"symbol", T_LONGLONG, offsetof(Site, symbol), READONLY},
     {"suspends", T_BOOL, offsetof(Site, suspends), READONLY},
+    {"opening", T_LONGLONG, offsetof(Site, opening.id), READONLY},
     {NULL},
 };
 
 static PyType_Slot site_slots[] = {
     {Py_tp_new, PyType_GenericNew}, {Py_tp_init, site_init},
     {Py_tp_methods, site_methods},  {Py_tp_members, site_members},
-    {0},
+    {Py_tp_dealloc, site_dealloc},  {0},
 };
 
 int add_calls(PyObject *module) {

@@ -8,9 +8,7 @@
 
 typedef struct {
     PyObject_HEAD
-    uint64_t noted_in; /* the serial number of the Hits that had it last */
-    long long id;
-    PyObject *key; /* the id, for a scope whose hits are kept in Python */
+    Mark mark;
 } Line;
 
 PyTypeObject *HitsType;
@@ -90,38 +88,44 @@ static PyType_Slot hits_slots[] = {
 /* Line */
 
 static int line_init(Line *self, PyObject *arguments, PyObject *keywords) {
-    return PyArg_ParseTuple(arguments, "L", &self->id) ? 0 : -1;
+    return PyArg_ParseTuple(arguments, "L", &self->mark.id) ? 0 : -1;
 }
 
-static PyObject *note_in_python(Line *self, PyObject *hits) {
-    if (!self->key && !(self->key = PyLong_FromLongLong(self->id))) return NULL;
+static int note_in_python(Mark *mark, PyObject *hits) {
+    if (!mark->key && !(mark->key = PyLong_FromLongLong(mark->id))) return -1;
     Py_INCREF(hits);
-    PyObject *result = PyObject_GetItem(hits, self->key);
+    PyObject *result = PyObject_GetItem(hits, mark->key);
     Py_DECREF(hits);
-    return result;
+    Py_XDECREF(result);
+    return result ? 0 : -1;
+}
+
+/* 0, or -1 with an exception. */
+int note_mark(Mark *mark, Scope *scope) {
+    Hits *hits = (Hits *)scope->hits;
+    if (Py_TYPE((PyObject *)hits) != HitsType) return note_in_python(mark, (PyObject *)hits);
+    if (mark->noted_in != hits->serial) {
+        mark->noted_in = hits->serial;
+        add(hits, mark->id);
+    }
+    return 0;
 }
 
 /* `-line` notes the id and is 0. No other operation takes as few instructions. */
 static PyObject *line_note(Line *self) {
     PyObject *position = peek_position();
-    if (!position) return NULL;
-    Hits *hits = (Hits *)scope_of(position)->hits;
-    if (Py_TYPE((PyObject *)hits) != HitsType) return note_in_python(self, (PyObject *)hits);
-    if (self->noted_in != hits->serial) {
-        self->noted_in = hits->serial;
-        add(hits, self->id);
-    }
-    return Py_NewRef(zero);
+    return position && note_mark(&self->mark, scope_of(position)) == 0 ? Py_NewRef(zero) : NULL;
 }
 
 static void line_dealloc(Line *self) {
     PyTypeObject *type = Py_TYPE((PyObject *)self);
-    Py_CLEAR(self->key);
+    Py_CLEAR(self->mark.key);
     PyObject_Free(self);
     Py_DECREF(type);
 }
 
-static PyMemberDef line_members[] = {{"id", T_LONGLONG, offsetof(Line, id), READONLY}, {NULL}};
+static PyMemberDef line_members[] = {
+    {"id", T_LONGLONG, offsetof(Line, mark.id), READONLY}, {NULL}};
 
 static PyType_Slot line_slots[] = {
     {Py_tp_new, PyType_GenericNew}, {Py_tp_init, line_init},       {Py_nb_negative, line_note},

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define INTERFACE 2 /* as `_vinv_probe/binary.py` expects it */
+#define INTERFACE 3 /* as `_vinv_probe/binary.py` expects it */
 
 Shared shared;
 

@@ -57,6 +57,13 @@ typedef struct {
     int64_t few[FEW_HITS];
 } Hits;
 
+/* An id to note in each run that reaches it. */
+typedef struct {
+    uint64_t noted_in; /* the serial number of the Hits that had it last */
+    long long id;
+    PyObject *key; /* the id, for a scope whose hits are kept in Python */
+} Mark;
+
 /* What `configure` was given. All of it lives as long as the process. */
 typedef struct {
     PyObject *outside, *hidden, *type_ids, *hooks;
@@ -89,6 +96,7 @@ int add_calls(PyObject *module);
 /* lines.c */
 int add_lines(PyObject *module);
 PyObject *new_hits(void);
+int note_mark(Mark *mark, Scope *scope);
 
 /* module.c */
 int forgive(void);

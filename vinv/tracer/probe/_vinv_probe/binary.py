@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-INTERFACE = 2  # as `vinv/tracer/native/module.c` has it
+INTERFACE = 3  # as `vinv/tracer/native/module.c` has it
 
 
 def load() -> ModuleType | None:

@@ -20,6 +20,7 @@ class Compiled(NamedTuple):
     code: CodeType  # still with placeholders
     lines: list[int]
     symbols: list[list[Any]]
+    openings: dict[int, int]
 
 
 def source_hash(source: bytes) -> str:
@@ -49,7 +50,7 @@ def compile_traced(source: bytes, filename: str, path: str, native: bool) -> Com
         )
         rewriter.module(tree)
         code = compile(tree, filename, "exec", dont_inherit=True)
-        compiled = Compiled(code, sorted(rewriter.lines), rewriter.symbols)
+        compiled = Compiled(code, sorted(rewriter.lines), rewriter.symbols, rewriter.openings)
         if entry:
             entry.store(compiled)
     return compiled

@@ -35,7 +35,7 @@ def call_with(tags: tuple[int, ...]) -> tuple[struct.Struct, bytes]:
 
     A float is given as it is, in place of its bits.
     """
-    *arguments, result = ["d" if tag == FLOAT else "q" for tag in tags]
+    *arguments, result = map({FLOAT: "d"}.get, tags, "q" * len(tags))
     absent = ARGUMENTS - len(arguments)
     packing = struct.Struct(f"{_CALL_HEAD}{''.join(arguments)}{8 * absent}x{result}")
     return packing, bytes([*tags[:-1], *[ABSENT] * absent, tags[-1]])

@@ -65,7 +65,8 @@ def bind(code: CodeType, filename: str, objects: dict[bytes, object]) -> CodeTyp
 def _objects(unit: compiled.Compiled) -> dict[bytes, object]:
     objects: dict[bytes, object] = {layout.NOW: recorder.now, layout.OBSERVER: OBSERVER}
     for index, (symbol, *_, kind) in enumerate(unit.symbols):
-        objects[layout.site_placeholder(index)] = recorder.core.Site(symbol, kind != "function")
+        site = recorder.core.Site(symbol, kind != "function", unit.openings.get(symbol, 0))
+        objects[layout.site_placeholder(index)] = site
     return objects
 
 

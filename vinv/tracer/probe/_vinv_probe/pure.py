@@ -198,19 +198,20 @@ class _Shape:
     """The tags of a call's values so far, and how to pack it if the last is its result's."""
 
     __slots__ = ("all_tags", "longer", "pack", "tags")
-
-    def __init__(self, *tags: int) -> None:
-        self.tags = tags
-        packing, self.all_tags = layout.call_with(tags)
-        self.pack = packing.pack
-        self.longer: list[_Shape | None] = [None] * len(_TAGS)  # by the next tag, once it is met
-
-    def add(self, tag: int) -> "_Shape":
-        shape = self.longer[tag] = _Shape(*self.tags, tag)
-        return shape
+    all_tags: bytes
+    longer: list[Any]  # by the next tag; None until it is met
+    pack: Callable[..., bytes]
+    tags: tuple[int, ...]
 
 
-_SHAPES = [[_Shape(first, second) for second in _TAGS] for first in _TAGS]
+def _new_shape(*tags: int) -> _Shape:
+    shape = _Shape()  # with no `__init__`, since there may be little stack left
+    packing, shape.all_tags = layout.call_with(tags)
+    shape.tags, shape.pack, shape.longer = tags, packing.pack, [None] * len(_TAGS)
+    return shape
+
+
+_SHAPES = [[_new_shape(first, second) for second in _TAGS] for first in _TAGS]
 
 
 def _summarise_others(
@@ -219,7 +220,9 @@ def _summarise_others(
     payloads: tuple[float, ...] = ()
     for argument in arguments:
         tag, payload = _summarise(argument, scope)
-        shape = shape.longer[tag] or shape.add(tag)
+        if shape.longer[tag] is None:
+            shape.longer[tag] = _new_shape(*shape.tags, tag)
+        shape = shape.longer[tag]
         payloads += (payload,)
     return shape, payloads
 
@@ -289,7 +292,9 @@ class Call:
             else:
                 tag = layout.ERROR
                 outcome, result = _hooks.note_error(self, error, traceback)
-            shape = shape.longer[tag] or shape.add(tag)
+            if shape.longer[tag] is None:
+                shape.longer[tag] = _new_shape(*shape.tags, tag)
+            shape = shape.longer[tag]
             pack = shape.pack
             # Spelled out twice, because a call with `*` takes much longer.
             if others:
@@ -312,11 +317,12 @@ class Call:
 class Site:
     """One function of the user's. It sits among the constants of that function's code."""
 
-    __slots__ = ("suspends", "symbol")
+    __slots__ = ("opening", "suspends", "symbol")
 
-    def __init__(self, symbol: int, suspends: bool) -> None:
+    def __init__(self, symbol: int, suspends: bool, opening: int) -> None:
         self.symbol = symbol
         self.suspends = suspends
+        self.opening = opening  # its first line, which has no probe of its own; or 0
 
     def enter(self, first: Any = _NOTHING, second: Any = _NOTHING, *others: object) -> Call:
         outer = _get()
@@ -327,6 +333,8 @@ class Site:
             except RecursionError:
                 pass
             scope = _outside if outer.scope.ended else outer.scope
+        if self.opening:
+            scope.hits[self.opening]
         try:
             tag1, first = _NO_VALUE if first is _NOTHING else _summarise(first, scope)
             tag2, second = _NO_VALUE if second is _NOTHING else _summarise(second, scope)

@@ -270,8 +270,8 @@ def _pickle_variable(variable: ContextVar[Any]) -> Any:
     return _current_position_variable, ()
 
 
-def _rebuild_site(symbol: int, suspends: bool) -> Any:
-    return core.Site(symbol, suspends)
+def _rebuild_site(symbol: int, suspends: bool, opening: int = 0) -> Any:
+    return core.Site(symbol, suspends, opening)
 
 
 def _rebuild_line(identifier: int) -> Any:
@@ -288,4 +288,4 @@ os.register_at_fork(after_in_child=_leave_parents_spool)
 # cloudpickle and dill send a function's constants to other processes.
 copyreg.pickle(type(now), _pickle_variable)
 copyreg.pickle(core.Line, lambda line: (_rebuild_line, (line.id,)))
-copyreg.pickle(core.Site, lambda site: (_rebuild_site, (site.symbol, site.suspends)))
+copyreg.pickle(core.Site, lambda site: (_rebuild_site, (site.symbol, site.suspends, site.opening)))

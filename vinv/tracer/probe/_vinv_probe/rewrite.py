@@ -36,6 +36,7 @@ class Rewriter:
     ) -> None:
         self.lines: set[int] = set()
         self.symbols: list[list[Any]] = []  # the fields of `Symbol`
+        self.openings: dict[int, int] = {}  # by symbol, the line that entering it notes
         self._file_id = file_id
         self._feedback = feedback
         self._unplaced = unplaced
@@ -120,6 +121,9 @@ class Rewriter:
         place = nodes.NOWHERE if self._unplaced else start_of(node)
         if self._feedback:
             body.insert(0, self._hit(symbol_id, place))
+        elif scope.lines and body[0] is not node.body[len(docstring)]:  # its first line's probe
+            del body[0]
+            self.openings[symbol_id] = layout.make_id(self._file_id, layout.LINE, scope.lines[0])
         enter = call(site, "enter", [_argument(name, place) for name in parameters], place)
         traced = ast.With([ast.withitem(enter)], body or [ast.Pass(**place)], **place)
         node.body = [*docstring, traced]
