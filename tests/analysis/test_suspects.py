@@ -129,3 +129,54 @@ def test_much_used_code_is_more_suspect_beside_the_most_suspect_line(tmp_path):
     runs = [(1, True, "far near rare"), (20, False, "far near"), (5, False, "near")]
     ranked = ranked_after(tmp_path, {"a": "far", "b": "near rare"}, [*runs, (200, False, "")])
     assert ranked == ["b.rare", "b.near", "a.far"]
+
+
+def ranked_in(tmp_path, source, failing, passing=()):
+    """Each expression is one run, which fails if it raises."""
+    script = f"""
+from _vinv_probe import runs
+from a import *
+for expression in {[*passing, failing]!r}:
+    run = runs.begin(expression)
+    try:
+        eval(expression)
+        run.end(False)
+    except Exception as error:
+        run.end(True, error=error)
+"""
+    workspace = project(tmp_path, {"a.py": source, "drive.py": script})
+    capture(workspace, "drive.py")
+    return [suspect.symbol[2:] for suspect in rank_suspects(workspace).suspects]
+
+
+def test_of_equals_the_last_to_run_leads_unless_another_gave_the_none_that_failed(tmp_path):
+    source = "def early():\n    return None\ndef late():\n    return 1\n"
+    for name, failing, expected in [
+        ("zero", "early(), late(), 1 / 0", ["late", "early"]),
+        ("none", "early() + late()", ["early", "late"]),
+    ]:
+        assert ranked_in(tmp_path / name, source, failing, ["1"]) == expected
+
+
+def test_a_missing_attribute_points_to_the_constructor(tmp_path):
+    source = """
+        class Cart:
+            def __init__(self):
+                self.items = []
+            def total(self):
+                return self.discount
+    """
+    assert ranked_in(tmp_path, source, "Cart().total()", ["1"]) == ["Cart.__init__", "Cart.total"]
+
+
+def test_a_line_that_only_the_failed_run_skips_is_evidence(tmp_path):
+    source = """
+        def choose(wanted):
+            if wanted:
+                wanted = 1
+            return wanted
+        def finish():
+            return 1
+    """
+    passing = ["choose(1), finish()", "1"] * 10
+    assert ranked_in(tmp_path, source, "choose(0), finish(), 1 / 0", passing)[0] == "choose"

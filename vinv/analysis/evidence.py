@@ -18,6 +18,8 @@ class Evidence:
     failed: int = 0
     passed: int = 0
     lines: dict[int, tuple[int, int]] = field(default_factory=dict)  # by id: failed, passed
+    # Of the runs that called it, how many failed and passed without running some line.
+    skips: set[tuple[int, int]] = field(default_factory=set)
     on_stack: int = 0
     near_raise: float = 0.0  # how close to its exception it is, averaged over failures; 0 to 1
     broke_request: bool = False  # it was the innermost on the stack of a failed request
@@ -56,9 +58,8 @@ def _line_spectrum(
     for failure in obsolete:
         failed[lines.searchsorted(np.frombuffer(failure.lines, np.int64))] -= failure.runs
     failed += outside * sum(failure.runs for failure in failures if not failure.run)
-    kept = failed > 0
-    counts = zip(failed[kept].tolist(), passed[kept].tolist(), strict=True)
-    return dict(zip(lines[kept].tolist(), counts, strict=True))
+    counts = zip(failed.tolist(), passed.tolist(), strict=True)
+    return dict(zip(lines.tolist(), counts, strict=True))
 
 
 def _by_function(
@@ -68,11 +69,19 @@ def _by_function(
     for function in capture.functions:
         versions: dict[int, tuple[int, int]] = {}
         for file, symbol in function.definitions:
-            ids = (line_id(file, line) for line in symbol.lines)
-            if lines := {line: spectrum[line] for line in ids if line in spectrum}:
-                functions.setdefault(function, Evidence()).lines.update(lines)
-                # A function ran as often as its most-run line did.
-                versions[file.id] = max(versions.get(file.id, (0, 0)), *lines.values())
+            first = line_id(file, 0)
+            counts = {first | line: spectrum.get(first | line, (0, 0)) for line in symbol.lines}
+            # A function ran as often as its most-run line did.
+            failed, passed = most = max(counts.values(), default=(0, 0))
+            if not failed:
+                continue
+            versions[file.id] = max(versions.get(file.id, most), most)
+            evidence = functions[function] = functions.get(function) or Evidence()
+            for line, ran in counts.items():
+                if ran[0]:
+                    evidence.lines[line] = ran
+                if ran[0] < failed and ran[1] <= passed:
+                    evidence.skips.add((failed - ran[0], passed - ran[1]))
         for failed, passed in versions.values():
             functions[function].failed += failed
             functions[function].passed += passed

@@ -1,9 +1,10 @@
 """Ranks functions by how likely each is to hold the fault behind the failed runs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from vinv.analysis.capture import Capture, Function, line_id
+from vinv.analysis.clues import clues
 from vinv.analysis.evidence import Evidence, Spectrum, gather
 from vinv.analysis.failures import error_of, message_of, shortened, since_passed, still_failing
 from vinv.analysis.lookup import heading
@@ -25,6 +26,8 @@ DESCRIBER_WEIGHT = 0.5
 MISSED_FAILURE_WEIGHT = 0.5
 # A fault in much-used code shows best in the rarely used code beside it.
 UNSUSPECTED_FILE_WEIGHT = 0.3
+# A wrong condition may show only in the line that it keeps the failed runs from.
+SKIPPED_LINE_WEIGHT = 0.25
 
 
 def ochiai(failed: int, passed: int, all_failed: int) -> float:
@@ -44,7 +47,7 @@ def line_score(failed: int, passed: int, spectrum: Spectrum) -> float:
     return failed / spectrum.failed * math.sqrt(beyond_chance)
 
 
-def score_functions(spectrum: Spectrum) -> dict[Function, float]:
+def score_functions(spectrum: Spectrum, gains: Mapping[Function, float]) -> dict[Function, float]:
     lines = {
         function: [line_score(*counts, spectrum) for counts in evidence.lines.values()] or [0.0]
         for function, evidence in spectrum.functions.items()
@@ -52,17 +55,24 @@ def score_functions(spectrum: Spectrum) -> dict[Function, float]:
     files = _file_weights(spectrum, lines)
     most_failed = max((evidence.failed for evidence in spectrum.functions.values()), default=0)
     missed_weight = _missed_failure_weight(spectrum, most_failed)
-    scores = {}
+    weights, own = {}, {}
     for function, evidence in spectrum.functions.items():
         # A soft maximum: of two functions with equally suspect lines, the one with more leads.
         points = SOFTNESS * math.log(sum(math.exp(line / SOFTNESS) for line in lines[function]))
         if _only_describes(function, evidence):
             points *= DESCRIBER_WEIGHT
-        points += STACK_WEIGHT * math.sqrt(evidence.near_raise)
-        if evidence.failed < most_failed:
-            points *= missed_weight
-        points *= files.get(function.file, 1.0)
-        scores[function] = points + BROKE_REQUEST_WEIGHT * evidence.broke_request
+        own[function] = points + STACK_WEIGHT * math.sqrt(evidence.near_raise)
+        missed = missed_weight if evidence.failed < most_failed else 1.0
+        weights[function] = missed * files.get(function.file, 1.0)
+    best = max((own[function] * weights[function] for function in own), default=0.0)
+    scores = {}
+    for function, evidence in spectrum.functions.items():
+        skipped = max([line_score(*counts, spectrum) for counts in evidence.skips], default=0.0)
+        points = own[function] + best * gains.get(function, 0.0)
+        points += SKIPPED_LINE_WEIGHT * max(0.0, skipped - max(lines[function]))
+        scores[function] = (
+            points * weights[function] + BROKE_REQUEST_WEIGHT * evidence.broke_request
+        )
     return scores
 
 
@@ -100,7 +110,7 @@ def rank_suspects(captures: Sequence[Capture], limit: int, *, chosen: bool) -> S
         return _nothing_failed(captures)
     obsolete = [] if chosen else since_passed(capture)
     spectrum = gather(capture, obsolete)
-    scores = score_functions(spectrum)
+    scores = score_functions(spectrum, clues(capture, spectrum))
     ranked = sorted(scores, key=lambda function: (-scores[function], function.symbol))
     return Suspects(
         **heading(capture, *_notes(captures, capture, spectrum)),
