@@ -72,11 +72,17 @@ class _Starter:
         self._looks_left -= 1
         if time.process_time() < self._due_at or not self._libraries.are_settled():
             return
-        if self._holdings.are_as_inherited():
-            os.write(self._line, OFFER)
-            if os.read(self._line, 1) and _fork_for_the_keeper(self._line):
+        if self._holdings.are_as_inherited() and self._is_accepted():
+            if _fork_for_the_keeper(self._line):
                 self._serve()
             self._due_at = time.process_time() + LEAST_GAIN_S
+
+    def _is_accepted(self) -> bool:
+        """If vinv has hung up, the app goes on without a copy."""
+        with contextlib.suppress(OSError):
+            os.write(self._line, OFFER)
+            return os.read(self._line, 1) == FORK
+        return False
 
     def _serve(self) -> None:
         """Returns in each fork, and never in the server."""
