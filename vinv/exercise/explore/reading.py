@@ -7,6 +7,7 @@ from vinv.exercise.explore.journal import Entry
 from vinv.exercise.explore.learning import Learner
 from vinv.exercise.explore.pool import Pool
 from vinv.exercise.explore.scene import Sent
+from vinv.exercise.explore.tokens import LinkedTokens
 from vinv.messages.service import ServiceAccess
 
 _MAX_LINKS = 400  # of one page
@@ -17,6 +18,7 @@ class Reader:
         self, access: ServiceAccess, catalog: Catalog, learner: Learner, pool: Pool
     ) -> None:
         self._access, self._catalog, self._learner, self._pool = access, catalog, learner, pool
+        self.tokens = LinkedTokens()
 
     def _url(self, sent: Sent) -> str:
         url = sent.entry.step.path
@@ -65,4 +67,5 @@ class Reader:
             matches += map(self._learner.read_form, page.forms)
             for matched in filter(None, matches):
                 harvest.read_link(*matched)
+                self.tokens.note(sent.entry, *matched)
         return harvest

@@ -100,6 +100,7 @@ class Session:
         self._journal = []  # sightings hold on to the old one
         self.epoch += 1
         self.pool.forget()
+        self._reader.tokens.forget()
         self.ailing.clear()
 
     def gather(self, unit: Unit, draft: Draft, scene: Scene) -> None:
@@ -127,6 +128,7 @@ class Session:
         parts, refs = self.binder.bind(unit, draft, scene, serial or self.next_serial())
         inputs = inputs_of(parts, draft.encoding)
         step = Step(operation.method, operation.path, inputs, draft.identity)
+        refs = self._reader.tokens.traced(inputs.path, refs)
         needs = (scene.after,) if scene.after else ()
         entry = Entry(len(self._journal), step, refs, draft.causes, needs)
         self._journal.append(entry)
