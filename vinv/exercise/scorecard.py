@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from vinv.exercise.explore.unit import Unit, reported
+from vinv.exercise.explore.unit import BROKE_THE_EXPLORER, Unit, reported
 from vinv.exercise.judge.rules import CHOSEN_ERROR
 from vinv.messages.report import IGNORED as IGNORED
 from vinv.messages.report import UnitReport
@@ -47,8 +47,9 @@ def unchecked_work(units: Iterable[Unit], reports: Sequence[UnitReport]) -> list
         why = next((f": {unit.id}: {unit.refusal}" for unit in wanted if unit.refusal), "")
         advice = " If the app needs arguments or settings, give `command` or `env` in vinv.toml."
         notes.append(f"No endpoint was entered{why}.{advice * (CHOSEN_ERROR in why)}")
-    if crashed := [unit.id for unit in wanted if unit.skipped == QUARANTINED]:
-        notes.append(f"Skipped {some(crashed)}: {QUARANTINED}.")
+    for reason in (QUARANTINED, BROKE_THE_EXPLORER):
+        if skipped := [unit.id for unit in wanted if unit.skipped == reason]:
+            notes.append(f"Skipped {some(skipped)}: {reason}.")
     return notes
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.exercise.explore.support import SCRIPT, UVICORN, copy_app, explore, serving
+from vinv.exercise.explore.solving import Solver
 from vinv.exercise.passes import plan_pass, run_pass
 from vinv.exercise.replay import replay
 from vinv.messages.exploration import Checkpoint, Found, PassOrder, Progress
@@ -201,3 +202,26 @@ def test_words_in_a_path_are_first_tried_together_as_a_link_shows_them(tmp_path)
         "kind": "crate",
         "action": "weigh",
     }
+
+
+def test_a_token_from_a_link_is_read_again_in_a_reset_world(tmp_path):
+    with serving(copy_app("feeds", tmp_path)) as world:
+        [finding] = explore(world).findings
+        assert (finding.repeats, replay(world, finding).outcome) == ("confirmed", "fails")
+    assert [step.path for step in finding.case.steps] == ["/", "/feed/{token}.xml"]
+
+
+def test_a_bug_of_our_own_costs_one_route_and_is_admitted(tmp_path, monkeypatch):
+    solve = Solver.solve
+
+    def solve_or_break(solver):
+        if solver._unit.id == "GET /vault":
+            raise IndexError
+        yield from solve(solver)
+
+    monkeypatch.setattr(Solver, "solve", solve_or_break)
+    with serving(copy_app("vault", tmp_path)) as world:
+        outcome = explore(world)
+    assert list(outcome.by_function()) == ["pages"]
+    [admission] = outcome.result.unchecked
+    assert admission.startswith("Skipped GET /vault: vinv's exerciser has a bug")

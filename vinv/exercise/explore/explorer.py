@@ -1,9 +1,12 @@
 """Decides what to send next: first make everything succeed, then sweep, then sample."""
 
 import statistics
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from time import monotonic
+
+import structlog
 
 from vinv.exercise.bank.written import WrittenCase
 from vinv.exercise.explore.aftermath import Aftermath
@@ -15,7 +18,7 @@ from vinv.exercise.explore.session import OutOfTime, Session
 from vinv.exercise.explore.solving import Solver
 from vinv.exercise.explore.strategies import Strategies
 from vinv.exercise.explore.sweeping import Sweeper
-from vinv.exercise.explore.unit import TIERS, Seed, Task, Unit, reported
+from vinv.exercise.explore.unit import BROKE_THE_EXPLORER, TIERS, Seed, Task, Unit, reported
 from vinv.exercise.inputs.draft import Tree
 from vinv.messages.exploration import Evidence
 from vinv.stats.bandit import Bandit
@@ -33,6 +36,19 @@ _LIBRARY_SHARE = 0.1  # of the turns, until the project's own handlers have had 
 _MAX_SOLVINGS = 8
 _LEAST_PATIENCE, _PATIENCE_PER_UNIT = 400, 100  # requests that bring nothing, before stopping
 _UNITS_PER_DRAW = 15
+_OWN_BUGS = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+
+log = structlog.get_logger()
+
+
+@contextmanager
+def _given_up_on_error(unit: Unit) -> Iterator[None]:
+    """A bug that one odd route brings out would come back after every restart of the pass."""
+    try:
+        yield
+    except _OWN_BUGS:
+        log.exception("exploring failed", unit=unit.id)
+        unit.skipped = BROKE_THE_EXPLORER
 
 
 def _solving_order(unit: Unit) -> tuple[object, ...]:
@@ -148,7 +164,7 @@ class Explorer:
         try:
             while tasks and unit.active and monotonic() - started < _SLICE_S:
                 task = tasks.popleft()
-                if _step(task):
+                if _step(unit, task):
                     tasks.append(task)
         finally:
             unit.spent += self._session.cost_s - cost_s + _TURN_S
@@ -214,7 +230,7 @@ class Explorer:
         self._turn(unit)
         started, cost_s = monotonic(), self._session.cost_s
         for _ in range(_FIRST_ATTEMPTS):
-            going = _step(solving)
+            going = _step(unit, solving)
             if not going or monotonic() - started > _FIRST_ATTEMPTS_S:
                 break
         unit.spent += (self._session.cost_s - cost_s) / 4  # every unit has to pay this once
@@ -268,7 +284,8 @@ class Explorer:
         defects, coverage = len(session.sightings.by_origin), session.corpus.discoveries
         started, requests = monotonic(), session.bench.runner.requests
         for _ in range(8):
-            self._strategies.play(unit, arm[1])
+            with _given_up_on_error(unit):
+                self._strategies.play(unit, arm[1])
             if monotonic() - started > _SLICE_S or not unit.active:
                 break
         self._costs[arm] = monotonic() - started
@@ -280,6 +297,8 @@ class Explorer:
         return True
 
 
-def _step(task: Task) -> bool:
+def _step(unit: Unit, task: Task) -> bool:
     """False once the task is over."""
-    return next(task, False) is None
+    with _given_up_on_error(unit):
+        return next(task, False) is None
+    return False

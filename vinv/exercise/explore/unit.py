@@ -20,6 +20,7 @@ Task = Generator[None, None, None]
 
 _FIRST_TIMEOUT_S, _LEAST_TIMEOUT_S = 4.0, 1.0
 MAX_STRIKES = 4  # time-outs and deaths of the app, before an operation is left alone
+BROKE_THE_EXPLORER = "vinv's exerciser has a bug on it, whose traceback is in .vinv/logs/"
 _TIER_WEIGHTS = (1, 3, 16, 60)  # later tiers wait while other units have had less time
 TIERS = len(_TIER_WEIGHTS)
 _TESTS: dict[str, Callable[[Any, Any], object]] = {
