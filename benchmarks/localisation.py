@@ -235,7 +235,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir(), "vinv-faults"))
     parser.add_argument("--seed", type=int, default=1, help="the ranking was tuned on 0")
-    parser.add_argument("--faults", type=int, default=15, help="for each package")
+    parser.add_argument("--faults", type=int, default=20, help="for each package")
     parser.add_argument("--prepare", action="store_true", help="only download, to run offline")
     arguments = parser.parse_args()
     folder = arguments.folder.resolve()
