@@ -56,7 +56,7 @@ def _test(finding: Finding) -> Iterator[str]:
     steps = 0
     for action in actions:
         is_step = isinstance(action, Send) and action.role == "step"
-        lines += _lines(action, finding, may_refuse=is_step and finding.trigger in (None, steps))
+        lines += _lines(action, finding, _if_refused(finding, steps) if is_step else [])
         steps += is_step
     yield from (f"    {line}" for line in (*lines, *verdict))
 
@@ -73,7 +73,19 @@ def _verdict(finding: Finding) -> list[str]:
     return lines
 
 
-def _lines(action: Action, finding: Finding, may_refuse: bool) -> Iterator[str]:
+def _if_refused(finding: Finding, step: int) -> list[str]:
+    """As in `vinv replay`: refusing the hostile value is a fix, and refusing the set-up is none."""
+    if step == finding.trigger:
+        return [
+            "if answer.status in (400, 422):",
+            "    return  # the value that led to the fault is now refused",
+        ]
+    if step == 0:
+        return ["assert answer.status not in (400, 405, 415, 422), f'cannot set up: {answer}'"]
+    return []
+
+
+def _lines(action: Action, finding: Finding, if_refused: list[str]) -> Iterator[str]:
     match action:
         case NewAccount(identity, username, email, password):
             yield f"{username.name} = {USERNAMES[identity]!r} + fresh()"
@@ -96,9 +108,7 @@ def _lines(action: Action, finding: Finding, may_refuse: bool) -> Iterator[str]:
             yield from _request(action, finding)
             if action.role == "check":
                 yield "assert 200 <= answer.status < 300, f'could not log in: {answer}'"
-            if may_refuse:
-                yield "if answer.status in (400, 422):"
-                yield "    return  # the value that led to the fault is now refused"
+            yield from if_refused
             if action.role == "step":
                 yield "assert answer.status not in (401, 404, 409), f'needs fresh data: {answer}'"
             yield from (_capture(variable) for variable in action.captures if variable.forms)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from tests.exercise.login.support import ADMIN_ACCOUNT, entered, step
 from tests.exercise.reproduce.support import ADMIN_SETTINGS, STYLES, crash
 from vinv.exercise.export import pytest_file
-from vinv.messages.case import ADMIN, USER, Case
+from vinv.messages.case import ADMIN, ANONYMOUS, USER, Case
 from vinv.messages.errors import VinvError
 from vinv.messages.finding import Breach, Finding
 
@@ -27,7 +27,7 @@ def exported_test(finding, url, monkeypatch):
 def test_pytest_runs_the_file_without_vinv(tmp_path):
     with entered("forms") as (served, runner, _):
         hostile = replace(FINDING, unit='GET /"""\n\\', file="a\n'.py", line=1)
-        text = pytest_file([replace(hostile, case=crash(USER), login=runner.login)])
+        text = pytest_file([replace(hostile, case=crash(USER), login=runner.login, trigger=0)])
         (tmp_path / "test_found.py").write_text(text)
         (tmp_path / "conftest.py").write_text("import sys\nsys.modules['vinv'] = None\n")
 
@@ -59,6 +59,15 @@ def test_a_failed_login_does_not_pass_for_a_fix(monkeypatch):
         served.app.before_request_funcs[None].append(served.app.store.tokens.clear)
         with pytest.raises(AssertionError, match="could not log in"):
             test()
+
+
+def test_a_refused_first_step_is_a_fix_only_if_it_held_the_bad_value(monkeypatch):
+    with entered("no_login") as (served, _, _):
+        served.app.before_request_funcs[None].append(lambda: ("", 422))
+        finding = replace(FINDING, case=crash(ANONYMOUS))
+        exported_test(replace(finding, trigger=0), served.url, monkeypatch)()
+        with pytest.raises(AssertionError, match="cannot set up"):
+            exported_test(finding, served.url, monkeypatch)()
 
 
 def test_a_broken_schema_is_checked_without_the_schema(monkeypatch):
