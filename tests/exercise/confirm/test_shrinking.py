@@ -47,3 +47,17 @@ def test_the_steps_about_the_same_resource_are_tried_alone_first():
 
     assert fewer_steps(case, fails) == tried[0]
     assert [step.method for step in tried[0].steps] == ["POST", "DELETE", "GET"]
+
+
+def test_before_a_listing_the_steps_about_no_resource_go_at_once():
+    noise = [Step("POST", "/login")] * 10
+    delete = Step("DELETE", "/trips/{id}", Inputs(path={"id": {"$from": "10 body /id"}}))
+    case = Case((*noise, Step("POST", "/trips"), *noise, delete, *noise, Step("GET", "/trips")))
+    tried = []
+
+    def fails(shorter):
+        tried.append(shorter)
+        return any(step.method == "DELETE" for step in shorter.steps)
+
+    assert fewer_steps(case, fails) == tried[1]
+    assert [step.method for step in tried[1].steps] == ["POST", "DELETE", "GET"]

@@ -79,11 +79,17 @@ def _related(case: Case) -> Case:
     return without(case, {n for n, step in enumerate(case.steps) if not sources(step) & made})
 
 
+def _linked(case: Case) -> Case:
+    """The steps that made or used any resource. A listing refers to none, yet shows them all."""
+    return without(case, {n for n, step in enumerate(case.steps) if not sources(step)})
+
+
 def fewer_steps(case: Case, fails: Fails) -> Case:
     """Delta debugging: try without each half, then each quarter, down to each step."""
-    related = _related(case)
-    if len(related.steps) * 2 < len(case.steps) and fails(related):
-        case = related
+    for guess in (_related, _linked):
+        shorter = guess(case)
+        if len(shorter.steps) * 3 < len(case.steps) * 2 and fails(shorter):
+            case = shorter
     size = max(1, len(case.steps) // 2)
     while True:
         start = 0
