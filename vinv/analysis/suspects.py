@@ -134,7 +134,10 @@ def _notes(captures: Sequence[Capture], capture: Capture, spectrum: Spectrum) ->
     if capture is not captures[0]:
         notes.append("Later captures had no failure, but have not seen these runs pass.")
     if left_out := capture.row.failed_runs - spectrum.failed:
-        notes.append(f"Left out {left_out:,} of the failed runs, which have passed since.")
+        notes.append(
+            f"Left out {left_out:,} of the failed runs, whose test or route has passed since. "
+            "A route may have passed on other input: name this capture to rank them all."
+        )
     if not spectrum.functions:
         notes.append("The failed runs ran none of the application's functions.")
     elif not spectrum.passed:
