@@ -68,6 +68,11 @@ def test_what_an_app_holds_is_made_anew_at_each_reset(holding, tmp_path):
     assert times_run(tmp_path, HOLDINGS[holding]) == (before, 3)
 
 
+def test_an_error_in_looking_for_a_safe_point_never_reaches_the_app(tmp_path):
+    odd_module_name = "import sqlite3, sys; sys.modules[0] = sys; sqlite3.connect(':memory:')"
+    assert times_run(tmp_path, odd_module_name) == (3, 3)
+
+
 def test_an_asgi_app_forgets_what_was_in_its_memory(tmp_path):
     main = (
         "import itertools, fastapi\n"

@@ -70,12 +70,17 @@ class _Starter:
         if not self._looks_left or os.getpid() != self._first:
             return
         self._looks_left -= 1
-        if time.process_time() < self._due_at or not self._libraries.are_settled():
-            return
-        if self._holdings.are_as_inherited() and self._is_accepted():
+        if self._is_a_good_moment() and self._is_accepted():
             if _fork_for_the_keeper(self._line):
                 self._serve()
             self._due_at = time.process_time() + LEAST_GAIN_S
+
+    def _is_a_good_moment(self) -> bool:
+        """This runs inside the app's own calls, where an error would pass for the app's."""
+        with contextlib.suppress(Exception):
+            is_due = time.process_time() >= self._due_at
+            return is_due and self._holdings.are_as_inherited() and self._libraries.are_settled()
+        return False
 
     def _is_accepted(self) -> bool:
         """If vinv has hung up, the app goes on without a copy."""

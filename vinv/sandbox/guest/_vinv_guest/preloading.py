@@ -29,7 +29,7 @@ class Libraries:
         """None is patched, or halfway through its own import where another could see it so."""
         return not any(
             name.startswith(PATCHERS) or (self._is_known(name) and _is_being_imported(module))
-            for name, module in [*sys.modules.items()]
+            for name, module in sys.modules.copy().items()
         )
 
     def preload(self) -> bool:
