@@ -25,8 +25,7 @@ OPENERS = {
     "threading": ("Thread.__init__",),
     "socket": ("socket.__init__",),
     "selectors": ("EpollSelector.__init__",),
-    "sqlite3": ("connect",),
-    "sqlite3.dbapi2": ("connect",),
+    "sqlite3.dbapi2": ("connect",),  # beneath the probe, which looks at who calls `sqlite3.connect`
     "psycopg2": ("connect",),
     "psycopg": ("connect", "Connection.connect"),
 }
