@@ -9,9 +9,14 @@ from wsgiref.simple_server import WSGIRequestHandler, make_server
 
 PATCH = os.environ["PATCH"]
 prices, totals, log = [], {}, []
+calls, table = 0, b""
 
 
 def total(times):
+    global calls, table
+    calls += 1
+    if calls == 20:  # as when one of the interpreter's own tables grows
+        table = bytes(200_000)
     if PATCH == "none":
         log.append(bytes(20_000))
     if PATCH in ("stale", "forgetful"):
