@@ -25,7 +25,7 @@ def with_mounts(project, mounts, *arguments):
     return done.returncode, json.loads(done.stdout)
 
 
-@pytest.mark.parametrize("room", [20_000, 400_000])
+@pytest.mark.parametrize("room", [20_000, 200_000, 460_000])
 def test_a_full_disk_is_named_and_is_no_pass(notes, room):
     mounts = ("--size", str(room), "--tmpfs", notes.root / ".vinv")
     code, answer = with_mounts(notes, mounts, *RUN)

@@ -99,6 +99,43 @@ async def test_a_child_that_cannot_start_backs_off_then_the_supervisor_gives_up(
     assert stage.events == ["+a", "-a"]
 
 
+async def test_a_child_that_cannot_start_is_given_up_however_slowly_it_fails():
+    stage, attempts = Stage(), []
+
+    async def ready_once(cell):
+        attempts.append(cell.restarts)
+        if len(attempts) == 3:
+            cell.become("running")
+        await anyio.sleep(0.01)
+        raise OSError("no")
+
+    policy = Policy(intensity=Intensity(10, period_s=0.001, failed_starts=2))
+    with pytest.raises(GaveUp, match="a kept ending"):
+        await Supervisor("top", stage.router, policy, [ChildSpec("a", ready_once)]).run(Cell("/"))
+    assert len(attempts) == 6
+
+
+async def test_a_sibling_that_is_stopping_does_not_wait_for_a_child_that_was_given_up():
+    stage = Stage()
+
+    async def takes_leave(cell):
+        cell.become("running")
+        try:
+            await anyio.sleep_forever()
+        finally:
+            with anyio.CancelScope(shield=True), pytest.raises(ActorDown, match="a is degraded"):
+                await stage.router.deliver("a", b"", 5)
+            stage.events.append("left")
+
+    children = [stage.child("a"), ChildSpec("b", takes_leave)]
+    inner = Supervisor("inner", stage.router, Policy(intensity=Intensity(0)), children)
+    top = Supervisor("top", stage.router, Policy(), [inner.as_child(Restart.TRANSIENT)])
+    async with running(top):
+        await end(stage, "a")
+        await stage.router.cells["inner"].wait_while("running", "restarting")
+    assert stage.events[-1] == "left"
+
+
 async def test_a_child_that_never_gets_ready_is_killed():
     stage = Stage()
     child = ChildSpec("a", lambda cell: anyio.sleep_forever(), start_s=0.01)

@@ -16,6 +16,7 @@ from vinv.supervision.errors import ActorDown, AskFailed, first_leaf
 from vinv.supervision.link import Link
 from vinv.supervision.router import Router, Status
 from vinv.supervision.watchdog import INSPECTOR, Inspect
+from vinv.workspace.disk import require_room
 from vinv.workspace.layout import Workspace
 from vinv.workspace.lock import Held, claiming, last_holder
 
@@ -111,7 +112,7 @@ async def run_job(
     actor: str = EXERCISER,
 ) -> R:
     """Cancelling this cancels the job. `observer` sees each note and each finding's change once."""
-    revision, notes, worker = _revision(workspace), 0, _Worker(host, actor)
+    revision, notes, worker = _revision(workspace), 0, _Worker(workspace, host, actor)
     job = await host.ask(LEDGER, Submit(actor, to_json(order), unstored), int)
     try:
         while True:
@@ -149,8 +150,8 @@ def _revision(workspace: Workspace) -> int:
 class _Worker:
     """The one that has a job in hand."""
 
-    def __init__(self, host: Asker, name: str) -> None:
-        self._host, self._name = host, name
+    def __init__(self, workspace: Workspace, host: Asker, name: str) -> None:
+        self._workspace, self._host, self._name = workspace, host, name
         self._news: object = None
         self._restarts_by_then = 0
 
@@ -158,6 +159,8 @@ class _Worker:
         if view.state == "cancelled":
             raise ActorDown("the job was cancelled")
         statuses = await inspect(self._host)
+        if any(status.restarts for status in statuses):
+            require_room(self._workspace.state)  # no restart would cure that
         given_up = [status for status in statuses if status.state == "degraded"]
         for own in (status for status in statuses if status.name == self._name):
             if (news := (view.revision, view.progress)) != self._news:

@@ -25,6 +25,8 @@ class Intensity(msgspec.Struct, frozen=True):
 
     restarts: int = 3
     period_s: float = 30.0
+    # Or after more than so many in a row, however slow: later siblings wait for each of them.
+    failed_starts: int = 5
 
     def recent(self, restarted_at: Sequence[float], now: float) -> list[float]:
         return [moment for moment in restarted_at if now - moment <= self.period_s]

@@ -37,6 +37,7 @@ class _Child:
     cell: Cell
     wanted: bool = True
     summoned: bool = False
+    failed_starts: int = 0  # in a row
     life: "_Life | None" = None
 
 
@@ -63,6 +64,7 @@ class Supervisor:
         self._children = [self._adopt(spec) for spec in children]
         self._restarted_at: list[float] = []
         self._wake = anyio.Event()
+        self._after_exit: State = "restarting"
 
     def as_child(self, restart: Restart = Restart.PERMANENT) -> ChildSpec:
         """Giving up is no crash, so a transient subtree stays down, shown as degraded."""
@@ -81,8 +83,9 @@ class Supervisor:
 
     async def run(self, cell: Cell) -> None:
         """Raises `GaveUp`. However it ends, every child has ended first."""
-        self._restarted_at = []
+        self._restarted_at, self._after_exit = [], "restarting"
         for child in self._children:
+            child.failed_starts = 0
             self._await_start(child)
         async with anyio.create_task_group() as tasks:
             final: State = "stopped"
@@ -90,9 +93,17 @@ class Supervisor:
                 gave_up = await self._supervise(cell, tasks)
                 final = "degraded"
             finally:
-                for child in reversed(list(self._children)):
-                    await self._stop(child, final)
+                await self._stop_all(final)
         raise gave_up
+
+    async def _stop_all(self, final: State) -> None:
+        # A child that is stopping may still ask a sibling, and must not wait for its restart.
+        self._after_exit = final
+        for child in self._children:
+            if child.cell.state != "running":
+                child.cell.become(final)
+        for child in reversed(list(self._children)):
+            await self._stop(child, final)
 
     async def _supervise(self, cell: Cell, tasks: TaskGroup) -> GaveUp:
         while True:
@@ -116,7 +127,9 @@ class Supervisor:
         if waiting.cancelled_caught:
             child.cell.kill(f"not ready within {child.spec.start_s:g} seconds")
             await life.over.wait()
-        elif child.spec.is_actor and child.cell.state == "running":
+        is_running = child.cell.state == "running"
+        child.failed_starts = 0 if is_running or life.is_renewed else child.failed_starts + 1
+        if is_running and child.spec.is_actor:
             log.info("child started", child=child.cell.name, pid=child.cell.pid())
 
     async def _live(self, child: _Child, life: _Life) -> None:
@@ -133,7 +146,7 @@ class Supervisor:
             trace = None if expected else life.error
             log.warning("child ended", child=cell.name, reason=cell.last_exit, exc_info=trace)
         mailbox.close(f"{cell.name} ended ({cell.last_exit})")
-        cell.become("restarting")
+        cell.become(self._after_exit)
         life.over.set()
         self._wake.set()
 
@@ -151,7 +164,8 @@ class Supervisor:
         self._restarted_at = intensity.recent(self._restarted_at, now)
         if not is_renewed:
             self._restarted_at.append(now)
-        if intensity.exceeded(self._restarted_at, now):
+        cannot_start = child.failed_starts > intensity.failed_starts
+        if cannot_start or intensity.exceeded(self._restarted_at, now):
             return False
         child.cell.restarts += 1
         if self._policy.strategy is Strategy.REST_FOR_ONE:
