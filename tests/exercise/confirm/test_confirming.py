@@ -5,7 +5,7 @@ from flask import Flask, request
 
 from tests.exercise.login.support import Served, step
 from vinv.exercise.confirm.confirming import Confirmation
-from vinv.exercise.explore.journal import Entry
+from vinv.exercise.explore.journal import Entry, Ref, Thing
 from vinv.exercise.explore.sightings import Sighting
 from vinv.exercise.runner import Runner
 from vinv.exercise.survey import survey
@@ -34,6 +34,10 @@ def create_app():
             raise LookupError
         return {}, 404
 
+    @app.post("/invitations")
+    def invite():
+        return {"to": members[request.json["to"] - 1]}
+
     return app
 
 
@@ -58,6 +62,20 @@ def test_a_guessed_id_is_confirmed_from_the_first_things_made():
         found = confirmation.run(monotonic() + 60, monotonic() + 60)
         assert (found.repeats, found.case.steps) == ("confirmed", (SIGN_UP, SIGN_UP, PAY))
         assert runner.requests < 100
+
+
+def test_a_borrowed_id_that_named_nothing_is_sent_as_it_was():
+    invite = step("POST /invitations", json={"to": 7})
+    maker = Entry(0, SIGN_UP, [], changed=True)
+    ref = Ref(7, Thing("visit", "anonymous", {}), maker, "body /id")
+    journal = [maker, Entry(1, invite, [(("body", "to"), ref)])]
+    with Served(create_app) as served, Runner(served) as runner:
+        _, bench = survey(runner, served.access, IgnoreSettings())
+        sighted = bench.judge.defect([invite], bench.step(invite), None)
+        sighting = Sighting(sighted, journal[-1], journal, journal, True)
+        confirmation = Confirmation(bench, sighting, 5.0, itertools.count(1).__next__)
+        found = confirmation.run(monotonic() + 60, monotonic() + 60)
+    assert (found.repeats, len(found.case.steps)) == ("confirmed", 1)
 
 
 def test_a_search_that_ran_out_of_time_can_go_on():

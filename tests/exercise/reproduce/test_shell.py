@@ -70,7 +70,15 @@ def test_given_headers_come_from_the_environment():
         assert paste(lines, USER_X_NOTEBOOK=notebook.API_KEY).stdout.startswith(b"HTTP/1.1 500")
 
 
-@pytest.mark.parametrize("source", ["0 location -1", "0 location 1", "1 link /notes/{n}/initial n"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "0 location -1",
+        "0 location 1",
+        "1 link /notes/{n}/initial n",
+        "1 first-link /notes/{n}/initial n",
+    ],
+)
 def test_values_are_read_from_redirects_and_pages(source):
     last = step("POST /notes/{note_id}/initial", path={"note_id": {"$from": source}})
     case = Case((step("POST /notes", json={"text": ""}), step("GET /index"), last))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from vinv.exercise.confirm.linking import with_references
 from vinv.exercise.confirm.shrinking import fewer_steps, renamed, simpler_values
-from vinv.exercise.explore.journal import Entry, case_of, closure, things_of
+from vinv.exercise.explore.journal import Entry, case_of, closure, things_of, with_sent_values
 from vinv.exercise.explore.sightings import Sighting
 from vinv.exercise.inputs.draft import COMPARED, MISSING, ORDINARY, fields, lookup, parts_of
 from vinv.exercise.inputs.hostile import DUPLICATE, LONG_TEXT, MISSING_KEY, NOT_A_NUMBER
@@ -168,8 +168,14 @@ class Confirmation:
             choices += [alike[-_RECENT_REQUESTS:], before[-_RECENT_REQUESTS:]]
             choices += [writes[-size:] for size in _WINDOWS[2:]]
         for extra in choices if self._bench.runner.resettable else choices[:1]:
-            if (entries := closure([*extra, *sighting.scene])) not in self._passed:
-                yield entries
+            if (entries := closure([*extra, *sighting.scene])) in self._passed:
+                continue
+            yield entries
+            # An id that a body borrowed may have mattered only for naming nothing.
+            if extra is sighting.scene and not self._is_hang:
+                as_sent = with_sent_values(entries)
+                if case_of(as_sent) != case_of(entries):
+                    yield as_sent
 
     def _shows(self, case: Case, *, afresh: bool) -> bool:
         return self._failing_step(case, afresh=afresh) == len(case.steps) - 1

@@ -9,6 +9,7 @@ from vinv.exercise.explore.nouns import NAMES, key_of, noun_of, singular, split_
 from vinv.exercise.explore.pool import Pool
 from vinv.exercise.inputs.draft import Tree, Unique
 from vinv.exercise.wire import Reply
+from vinv.exercise.wire.references import link_selector
 from vinv.messages.case import Json
 
 _WRAPPERS = {"data", "result", "results", "items", "objects", "rows", "content", "payload", "value"}
@@ -120,12 +121,13 @@ class Harvest:
                     if self._pool.is_new(noun, attribute, text):
                         self._note(noun, {attribute: (typed(text), f"location {index}")}, True)
 
-    def read_link(self, operation: Operation, values: dict[str, str]) -> None:
+    def read_link(self, page: Reply, operation: Operation, values: dict[str, str]) -> None:
         by_noun: dict[str, dict[str, tuple[Json, str]]] = {}
         for name, text in values.items():
             noun, attribute = key_of(operation.path, name)
-            selector = f"link {operation.path} {name}"
             if noun not in self._scope:
+                is_made = self._maker and self._pool.is_new(noun, attribute, typed(text))
+                selector = link_selector(page, operation.path, name, text) if is_made else ""
                 by_noun.setdefault(noun, {})[attribute] = (typed(text), selector)
         for noun, attributes in by_noun.items():
             if not any(

@@ -1,7 +1,7 @@
 """What was sent since the last reset, and how any part of that becomes a case."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from vinv.exercise.inputs.draft import Address, Cause, inputs_of, parts_of, put
 from vinv.exercise.wire import Reply
@@ -77,3 +77,16 @@ def symbolic_step(entry: Entry, positions: dict[Entry, int]) -> Step:
 def case_of(entries: Sequence[Entry]) -> Case:
     positions = {entry: index for index, entry in enumerate(entries)}
     return Case(tuple(symbolic_step(entry, positions) for entry in entries))
+
+
+def with_sent_values(entries: Sequence[Entry]) -> list[Entry]:
+    """Copies that refer to earlier answers only for their paths, and send the rest as it was."""
+    copies: dict[Entry, Entry] = {}
+    for entry in entries:
+        refs = [
+            (address, replace(ref, source=copies.get(ref.source) if ref.source else None))
+            for address, ref in entry.refs
+            if address[0] == "path"
+        ]
+        copies[entry] = replace(entry, refs=refs, needs=())
+    return list(copies.values())

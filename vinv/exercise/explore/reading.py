@@ -66,6 +66,6 @@ class Reader:
             matches = [*map(self._learner.read_link, page.links)]
             matches += map(self._learner.read_form, page.forms)
             for matched in filter(None, matches):
-                harvest.read_link(*matched)
+                harvest.read_link(sent.reply, *matched)
                 self.tokens.note(sent.entry, *matched)
         return harvest

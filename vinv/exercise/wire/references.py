@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import unquote
 
@@ -12,6 +13,7 @@ from vinv.messages.case import FROM_IDENTITY, FROM_STEP, Inputs, Json
 
 Lookup = Callable[[str, str], Json]  # from a reference's key and its text to its value
 
+FIRST_LINK = "first-link"
 ORIGIN = r"(?:https?://[^/\"']*)?"
 
 
@@ -25,10 +27,13 @@ class Source:
 
     kind: str
     where: str
+    is_first: bool = False  # of the links that fit; otherwise the last
 
     @classmethod
     def parse(cls, text: str) -> "Source":
         kind, _, where = text.partition(" ")
+        if is_first := kind == FIRST_LINK:
+            kind = "link"
         valid = {
             "body": not where or where.startswith("/"),
             "location": re.fullmatch(r"-?\d{1,3}", where),
@@ -37,7 +42,7 @@ class Source:
         }
         if not valid.get(kind):
             raise UnresolvedError(f"{text!r} names no body, location, header or link")
-        return cls(kind, where)
+        return cls(kind, where, is_first)
 
     @property
     def keys(self) -> list[str]:
@@ -46,13 +51,14 @@ class Source:
 
     @property
     def link_pattern(self) -> str:
-        """Matches an attribute that links to the template. Its group is the wanted parameter."""
+        """Its last match is the link to the template, and its group the wanted parameter."""
         template, _, wanted = self.where.rpartition(" ")
         pieces = PARAMETER.split(template)
         pieces[::2] = map(re.escape, pieces[::2])
         segment = "[^/\"'?#]+"
         pieces[1::2] = [f"({segment})" if name == wanted else segment for name in pieces[1::2]]
-        return f"(?:href|action)=[\"']{ORIGIN}{''.join(pieces)}[\"'?#]"
+        start = r"(?s)\A.*?" if self.is_first else ""
+        return f"{start}(?:href|action)=[\"']{ORIGIN}{''.join(pieces)}[\"'?#]"
 
     def read(self, reply: Reply) -> Json:
         try:
@@ -75,6 +81,15 @@ class Source:
                 raise TypeError
             node = node[int(key)] if isinstance(node, list) else node[key]
         return node
+
+
+def link_selector(page: Reply, template: str, name: str, value: str) -> str:
+    """How to find `value` on such a page again. A listing puts its newest entry last, or first."""
+    where = f"{template} {name}"
+    with suppress(UnresolvedError):
+        if Source("link", where).read(page) != value == Source("link", where, True).read(page):
+            return f"{FIRST_LINK} {where}"
+    return f"link {where}"
 
 
 def pointer(*keys: str) -> str:
