@@ -47,6 +47,13 @@ def unchecked_work(units: Iterable[Unit], reports: Sequence[UnitReport]) -> list
         why = next((f": {unit.id}: {unit.refusal}" for unit in wanted if unit.refusal), "")
         advice = " If the app needs arguments or settings, give `command` or `env` in vinv.toml."
         notes.append(f"No endpoint was entered{why}.{advice * (CHOSEN_ERROR in why)}")
+    if lacking := [unit for unit in wanted if unit.lacks_table]:
+        tables = sorted({unit.lacks_table for unit in lacking})
+        notes.append(
+            f"{some([unit.id for unit in lacking])} failed for want of a table: {some(tables)}. "
+            "If a command creates it, put that in `prepare` in vinv.toml. If none does, "
+            "this is a bug."
+        )
     for reason in (QUARANTINED, BROKE_THE_EXPLORER):
         if skipped := [unit.id for unit in wanted if unit.skipped == reason]:
             notes.append(f"Skipped {some(skipped)}: {reason}.")

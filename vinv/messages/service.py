@@ -21,6 +21,7 @@ class ServiceAccess(Record):
     credentials: tuple[Credential, ...] = ()
     openapi: str | None = None
     secrets: tuple[str, ...] = ()  # exact values that must never be stored or shown
+    prepared: bool = True  # False if vinv ran no step to set up its data, or one failed
 
 
 class AppExit(Record):

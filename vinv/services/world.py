@@ -196,11 +196,11 @@ class World:
         self._stack.callback(jail.close)
         self._check_open()
         backing.start(jail, progress)
-        self._prepare(site, stage, secrets, jail, progress)
+        prepared = self._prepare(site, stage, secrets, jail, progress)
         jail.sweep(besides=backing.processes)
         backing.save(jail)
         progress(f"Starting {plan.name}")
-        access = self._describe(site, jail, backing.addresses.app, secrets)
+        access = self._describe(site, jail, backing.addresses.app, secrets, prepared)
         trace = self._trace_options(site, access, backing.addresses.ports)
         env = stage.environment(trace, discreet=site.discreet)
         app = App(plan, site, stage, jail, backing, env, access)
@@ -227,8 +227,9 @@ class World:
 
     def _prepare(
         self, site: Site, stage: Stage, secrets: tuple[str, ...], jail: Jail, progress: Progress
-    ) -> None:
-        env = stage.environment(trace=None)
+    ) -> bool:
+        """Whether there were steps, and all of them succeeded."""
+        env, prepared = stage.environment(trace=None), bool(self._plan.prepare)
         output = Output(site, secrets)
         self._stack.callback(output.close)
         for step, command in zip(self._plan.prepare, stage.prepare, strict=True):
@@ -245,9 +246,11 @@ class World:
                 if step.required or not jail.running():
                     raise
                 self.limits += (f"Went on after a failed step: {error.problem.splitlines()[0]}",)
+                prepared = False
+        return prepared
 
     def _describe(
-        self, site: Site, jail: Jail, port: int, secrets: tuple[str, ...]
+        self, site: Site, jail: Jail, port: int, secrets: tuple[str, ...], prepared: bool
     ) -> ServiceAccess:
         return ServiceAccess(
             name=self._plan.name,
@@ -259,6 +262,7 @@ class World:
             credentials=self._plan.credentials,
             openapi=self._plan.openapi,
             secrets=secrets,
+            prepared=prepared,
         )
 
     def _trace_options(

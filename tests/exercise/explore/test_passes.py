@@ -5,6 +5,7 @@ from vinv.exercise.explore.solving import Solver
 from vinv.exercise.passes import plan_pass, run_pass
 from vinv.exercise.replay import replay
 from vinv.messages.exploration import Checkpoint, Found, PassOrder, Progress
+from vinv.messages.plan import PrepareStep
 from vinv.messages.settings import IgnoreSettings
 
 VAULT_CASE = """
@@ -70,6 +71,36 @@ def test_refusals_and_what_the_input_asked_for_are_not_findings(tmp_path):
     assert any("weather.invalid" in limit for limit in outcome.result.limits)
     assert outcome.unit("GET /nap").succeeded
     assert outcome.result.unchecked == ()
+
+
+@pytest.mark.parametrize("steps", [(), ("create", "fail")])
+def test_a_table_that_vinv_may_have_failed_to_create_is_unchecked_and_no_finding(tmp_path, steps):
+    commands = {"create": ("{python}", "app.py", "create"), "fail": ("false",)}
+    prepare = tuple(PrepareStep(commands[step], required=False) for step in steps)
+    with serving(copy_app("tables", tmp_path), prepare=prepare) as world:
+        outcome = explore(world)
+    assert list(outcome.by_function()) == ["rows"]
+    assert outcome.findings[0].unit == "GET /count"
+    [note] = [note for note in outcome.result.unchecked if "table" in note]
+    assert "GET /report" in note and "loans" in note
+    assert ("books" in note) == (not steps)
+
+
+def test_a_table_that_is_missing_after_a_clean_preparation_is_a_finding(tmp_path):
+    prepare = (PrepareStep(("{python}", "app.py", "create")),)
+    with serving(copy_app("tables", tmp_path), prepare=prepare) as world:
+        outcome = explore(world, ignore=IgnoreSettings(routes=("/count",)))
+    assert [finding.unit for finding in outcome.findings] == ["GET /report"]
+    assert outcome.result.unchecked == ()
+
+
+def test_what_was_made_is_found_again_in_a_listing_that_shows_the_newest_first(tmp_path):
+    with serving(copy_app("board", tmp_path)) as world:
+        [finding] = explore(world).findings
+        assert (finding.repeats, replay(world, finding).outcome) == ("confirmed", "fails")
+    assert finding.case.steps[-1].inputs.path == {
+        "post_id": {"$from": "1 first-link /posts/{post_id} post_id"}
+    }
 
 
 def test_deaths_and_hangs_are_confirmed_and_luck_is_called_flaky(tmp_path):

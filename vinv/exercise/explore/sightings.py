@@ -8,7 +8,7 @@ from vinv.exercise.explore.scene import Scene
 from vinv.exercise.explore.unit import Unit
 from vinv.exercise.inputs.draft import as_number, inputs_of, lookup, parts_of
 from vinv.exercise.judge.bench import Bench
-from vinv.exercise.judge.rules import real_fault
+from vinv.exercise.judge.rules import missing_table, real_fault
 from vinv.exercise.wire import Reply
 from vinv.messages.case import Step
 from vinv.messages.finding import Finding
@@ -70,6 +70,10 @@ class Sightings:
             steps, reply, self._bench.died, usual=usual, thorough=False
         )
         if found is None or self._rests_on_blocked(unit, reply):
+            return False
+        # Where vinv may have failed to create a table, its absence says nothing about the code.
+        if not self._bench.access.prepared and (table := missing_table(entry.step, reply)):
+            unit.lacks_table = table
             return False
         if found.id not in self._settled:
             self._note(Sighting(found, entry, [], journal, unit.base is not None), scene)

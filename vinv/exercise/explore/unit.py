@@ -78,6 +78,7 @@ class Unit:
     succeeded: bool = False
     refusal: str = ""  # the latest reason why a plain request did not succeed
     broke: bool = False  # that reason is a 5xx
+    lacks_table: str = ""  # which vinv may have failed to create
     skipped: str = ""  # why it gets no more requests
     absent: bool = False  # its method or path was a guess, and a wrong one
     redirects: bool = False  # it answers a good write with a redirect, so a 200 is a refusal

@@ -1,5 +1,6 @@
 """Which answers are defects. Deliberate refusals, and what the input asked for, are not."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from vinv.exercise.catalog import Operation
@@ -11,6 +12,11 @@ from vinv.messages.feedback import Fault
 ASKED_SIZE = 10_000  # a request with a number this large may well have asked for that much work
 CHOSEN_ERROR = "the app chose to answer"
 _QUOTED = 120
+# As SQLite, PostgreSQL and MySQL word it.
+_MISSING_TABLE = re.compile(
+    r"""(?:no such table: |(?<!of )relation "|Table ')(?:\w+\.)?(\w+)"""
+    r"""(?:" does not exist|' doesn't exist|(?!\S))"""
+)
 
 
 def real_fault(reply: Reply) -> Fault | None:
@@ -26,6 +32,14 @@ def is_blocked(reply: Reply) -> bool:
     if fault and fault.blocked:
         return True
     return bool(reply.feedback.blocked) and not (fault and fault.escaped)
+
+
+def missing_table(step: Step, reply: Reply) -> str:
+    """The table that the code asked for in vain, unless the request supplied its name."""
+    fault = real_fault(reply)
+    match = _MISSING_TABLE.search(fault.message) if fault else None
+    sent = (value for _, value in nodes(parts_of(step.inputs)) if isinstance(value, str))
+    return match[1] if match and all(value.split()[:1] != [match[1]] for value in sent) else ""
 
 
 def is_server_error(step: Step, reply: Reply) -> bool:
