@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from importlib import resources
 
+from vinv.exercise.confirm.rechecking import SET_UP_REFUSED, VALUE_REFUSED
 from vinv.exercise.login.csrf import token_pattern
 from vinv.exercise.login.session import EMAIL_DOMAIN, PASSWORD_START, USERNAMES
 from vinv.exercise.reproduce.script import (
@@ -76,12 +77,13 @@ def _verdict(finding: Finding) -> list[str]:
 def _if_refused(finding: Finding, step: int) -> list[str]:
     """As in `vinv replay`: refusing the hostile value is a fix, and refusing the set-up is none."""
     if step == finding.trigger:
+        # The test has no reset world, so a conflict may come from what an earlier run left.
         return [
-            "if answer.status in (400, 422):",
+            f"if answer.status in {tuple(status for status in VALUE_REFUSED if status != 409)}:",
             "    return  # the value that led to the fault is now refused",
         ]
     if step == 0:
-        return ["assert answer.status not in (400, 405, 415, 422), f'cannot set up: {answer}'"]
+        return [f"assert answer.status not in {SET_UP_REFUSED}, f'cannot set up: {{answer}}'"]
     return []
 
 

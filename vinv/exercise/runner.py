@@ -47,7 +47,6 @@ class Runner:
         self._stranger = Session()  # as it stood when it held nothing but a CSRF token
         self._anonymous = Session()
         self._writes = self._account_writes = 0
-        self._writes_seen: dict[str, int] = {}  # by identity, when its login was last checked
         self._given_anyway: set[Hashable] = set()  # doubtful answers, though the login held
         self._trusted_for_s = _TRUSTED_FOR_S
         self._is_hasty = False
@@ -208,7 +207,7 @@ class Runner:
         if not self._in_doubt(visitor, step, reply):
             return reply
         visitor.changes_seen = self._account_writes
-        self._writes_seen[visitor.identity] = self._writes
+        visitor.writes_seen = self._writes
         logged_in = self.keeper.is_logged_in(visitor)
         checking_s = time.monotonic() - visitor.checked_at
         self._trusted_for_s = max(_TRUSTED_FOR_S, checking_s / _CHECKING_SHARE)
@@ -236,7 +235,7 @@ class Runner:
         if reply.denied and self._names_a_stranger(step):
             return False
         # Reads seldom end a login, and a large app has hundreds that refuse an ordinary user.
-        may_have_ended = self._writes_seen.get(visitor.identity) != self._writes
+        may_have_ended = visitor.writes_seen != self._writes
         is_suspect = (accounts_changed and reply.denied) or (is_new and may_have_ended)
         return is_suspect or age_s > self._trusted_for_s
 

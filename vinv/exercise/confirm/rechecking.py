@@ -10,6 +10,8 @@ from vinv.messages.exploration import ReplayResult
 from vinv.messages.finding import Finding
 
 EXPLORED_KINDS = ("server-error", "crash", "hang", "contract-violation")
+VALUE_REFUSED = (400, 409, 413, 422)  # of the hostile value, which is a fix
+SET_UP_REFUSED = (400, 404, 405, 415, 422)  # of a case's first step, which is none
 
 
 def recheck(bench: Bench, finding: Finding, case: Case, hang_s: float) -> ReplayResult:
@@ -48,9 +50,9 @@ def _without_the_defect(bench: Bench, finding: Finding, case: Case, trial: Trial
         if obstacle := _obstacle(step, reply):
             return ReplayResult("could-not-check", f"{name} did not run: {obstacle}.")
         is_last = number == len(case.steps) - 1
-        if reply.status in (400, 409, 413, 422) and number == finding.trigger and not is_last:
+        if reply.status in VALUE_REFUSED and number == finding.trigger and not is_last:
             return ReplayResult("gone", f"{name} is now refused with {reply.status}.")
-        if reply.status in (400, 404, 405, 415, 422) and number == 0 and not is_last:
+        if reply.status in SET_UP_REFUSED and number == 0 and not is_last:
             return ReplayResult(
                 "could-not-check",
                 f"{name} is refused with {reply.status}, so the rest is untested.",

@@ -28,6 +28,7 @@ class Visitor:
     session: Session
     checked_at: float = 0.0
     changes_seen: int = 0  # the runner's count of writes to accounts, when last checked
+    writes_seen: int | None = None  # and of all writes
 
 
 class Keeper:

@@ -232,21 +232,22 @@ class Trial:
     def _opened_by(self, candidate: Visitor) -> tuple[bool, Step | None]:
         """Whether anything opened, and a read that did, to check the login by from now on."""
         opened = False
-        checks: list[Step] = []
+        check: Step | None = None
         for area, steps in list(self._closed.items()):
-            for step in steps if area or not checks else ():
+            for step in steps if area or not check else ():
                 reply = self._keeper.send(step, candidate)
                 is_check = step.method == "GET" and is_success(reply)
                 # No record has a probe's id, so anything but a refusal lets it pass.
                 is_probe = step in self._found.refusals and step not in self._found.closed
                 if is_check or (is_probe and _let_in(reply)):
                     opened = True
-                    checks += [self._quickest(step, reply, steps, candidate)] if is_check else []
+                    if is_check and not check:
+                        check = self._lightest(step, reply, steps, candidate)
                     del self._closed[area]
                     break
-        return opened, checks[0] if checks else None
+        return opened, check
 
-    def _quickest(self, check: Step, reply: Reply, others: list[Step], visitor: Visitor) -> Step:
+    def _lightest(self, check: Step, reply: Reply, others: list[Step], visitor: Visitor) -> Step:
         """A login is checked hundreds of times, and the first page that opens may be heavy."""
         sizes = {check: len(reply.body)}
         if sizes[check] > _LIGHT_PAGE_BYTES:
