@@ -129,7 +129,7 @@ class Drafter:
         """A form's choices are often the ids of resources, and change with them."""
         if self._operation.declared:
             return MISSING
-        want = self._session.pool.for_choices(shape.enum)
+        want = self._session.pool.for_choices(name, shape.enum)
         proven = self._session.proven.get(name, MISSING)
         return want or (proven if isinstance(proven, Want) or proven in shape.enum else MISSING)
 

@@ -10,6 +10,7 @@ KEYS = (*IDS, "slug", "sku", "code", "key", "token", "username", "isbn", "ref", 
 NAMES = (*KEYS, "name", "number", "email", "title", "handle")
 _ACTIONS = {"update", "edit", "login", "logout", "signin", "signout", "exit"}
 _NOT_NOUNS = {"api", "v", "new", "create", "add", "edit", "update", "json", "list", "all"}
+_ANY_RESOURCE = {"object", "obj", "instance"}  # as in every route of Django's admin
 
 
 def singular(word: str) -> str:
@@ -42,7 +43,8 @@ def key_of(path: str, parameter: str) -> tuple[str, str]:
     noun, attribute = split_name(parameter)
     if attribute not in NAMES and not parameter.startswith("arg"):
         return noun_of(parameter), attribute  # as in /{database}/{table}
-    return noun or noun_of(path.partition(f"{{{parameter}}}")[0]), attribute
+    placed = noun_of(path.partition(f"{{{parameter}}}")[0])
+    return (placed or noun if noun in _ANY_RESOURCE else noun or placed), attribute
 
 
 def deletes(operation: Operation) -> bool:

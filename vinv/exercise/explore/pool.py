@@ -19,6 +19,7 @@ class Pool:
         self._found: dict[str, list[Thing]] = defaultdict(list)
         self._seen: set[tuple[str, str, str]] = set()
         self._ever_made: set[str] = set()
+        self._standing: set[tuple[str, str]] = set()  # a field, and a choice that no made thing is
         self.samples: dict[Want, object] = {}  # one value of every attribute ever seen
         self.leftovers: list[Thing] = []  # made since the last clean-up
 
@@ -118,15 +119,22 @@ class Pool:
             guesses += [w for w in self.samples if w.attribute == name and w.noun != own_noun]
         return next((want for want in guesses if want in self.samples), None)
 
-    def for_choices(self, choices: list[Json]) -> Want | None:
-        """The attribute whose values a form offers as its choices."""
+    def for_choices(self, field: str, choices: list[Json]) -> Want | None:
+        """The attribute whose values a form offers as its choices.
+
+        Most tables have an id 1, so what was on offer before a thing was made is not that thing.
+        """
+        offered = {(field, str(choice)) for choice in choices}
         fitting = (
             want
             for want in self.identifiers()
             if want.noun in self._ever_made
             and not any(self.is_new(want.noun, want.attribute, choice) for choice in choices)
         )
-        return next(fitting, None)
+        want = None if offered <= self._standing else next(fitting, None)
+        if want is None:
+            self._standing |= offered
+        return want
 
     def identifiers(self) -> list[Want]:
         """One identifying attribute for each noun; those that this pass can make come first."""
