@@ -20,6 +20,25 @@ def test_a_step_that_is_referred_to_stays_and_is_renumbered():
     assert shorter.steps[1].inputs.path == {"id": {"$from": "0 body /id"}}
 
 
+def test_a_high_id_is_lowered_so_that_the_records_before_it_can_go():
+    def pay(sender, receiver):
+        body = {"sender_id": sender, "receiver_id": receiver, "amount": 30}
+        return Step("POST", "/payments", Inputs(body=body, encoding="form"))
+
+    def fails(case):
+        *members, last = case.steps
+        return max(int(last.inputs.body[name]) for name in ("sender_id", "receiver_id")) <= len(
+            members
+        )
+
+    join = Step("POST", "/members")
+    assert fewer_steps(Case((*[join] * 13, pay("12", 13))), fails).steps == (
+        join,
+        join,
+        pay("1", 2),
+    )
+
+
 def test_values_shrink_to_what_breaks():
     body = {"note": "'\"([{", "tags": [1, 2], "text": "x" * 3000}
     case = Case((Step("POST", "/a", Inputs(query={"q": 1}, body=body, encoding="json"), "user"),))

@@ -1,9 +1,11 @@
 """Fewer steps and simpler values, for as long as a case keeps failing at the same origin."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from msgspec.structs import replace
 
+from vinv.exercise.explore.nouns import IDS, split_name
 from vinv.exercise.inputs.draft import (
     MISSING,
     Address,
@@ -13,6 +15,7 @@ from vinv.exercise.inputs.draft import (
     inputs_of,
     is_branch,
     lookup,
+    name_of,
     parts_of,
     put,
     transform,
@@ -22,6 +25,9 @@ from vinv.exercise.wire.references import parse_from
 from vinv.messages.case import ANONYMOUS, FROM_STEP, Case, Step
 
 Fails = Callable[[Case], bool]  # False too once there is no time left to tell
+
+_FEW_STEPS = 4
+_SMALL_NUMBER = re.compile(r"[1-9][0-9]{0,3}")
 
 
 def _map_leaves(step: Step, change: Callable[[Address, Tree], Tree]) -> Step:
@@ -84,8 +90,23 @@ def _linked(case: Case) -> Case:
     return without(case, {n for n, step in enumerate(case.steps) if not sources(step)})
 
 
+def _with_lowest_ids(case: Case) -> Case:
+    """A last step that names record 12 needs eleven others made before it; record 1, none."""
+    lowered: dict[str, int] = {}
+
+    def lower(address: Address, leaf: Tree) -> Tree:
+        is_id = split_name(name_of(address))[1] in IDS and type(leaf) in (int, str)
+        if not (is_id and _SMALL_NUMBER.fullmatch(str(leaf))):
+            return leaf
+        return type(leaf)(lowered.setdefault(str(leaf), len(lowered) + 1))
+
+    return Case((*case.steps[:-1], _map_leaves(case.steps[-1], lower)))
+
+
 def fewer_steps(case: Case, fails: Fails) -> Case:
     """Delta debugging: try without each half, then each quarter, down to each step."""
+    if len(case.steps) > _FEW_STEPS and (lower := _with_lowest_ids(case)) != case and fails(lower):
+        case = lower
     for guess in (_related, _linked):
         shorter = guess(case)
         if len(shorter.steps) * 3 < len(case.steps) * 2 and fails(shorter):
