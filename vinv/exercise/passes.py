@@ -50,6 +50,7 @@ _MOST_CONFIRMING = 0.35
 _BANKING = 0.1
 _GRACE = 0.15  # confirming may run over by this much, and again for what is still unconfirmed
 _LEAST_GRACE_S = 5.0
+_SHRINKING_RUNS = 20  # of a case, as a rule
 _CHECKPOINT_INTERVAL_S = 1.0
 _FEW_UNITS = 100  # up to here, a checkpoint is cheap enough to precede each unit's first request
 
@@ -178,13 +179,18 @@ class _Pass:
     def _set_deadline(self) -> None:
         """Exploring ends early enough to confirm what it has seen, and to bank."""
         budget, sightings = self._order.budget_s, self._sightings.by_origin.values()
-        resets = 2 + sum(min(len(s.scene), 4) for s in sightings if s.writes)
-        hangs = sum(sighting.finding.kind == "hang" for sighting in sightings)
-        needed = (
-            resets * self._bench.restart_s / 2 + len(sightings) * 0.2 + hangs * self._order.hang_s
-        )
+        needed = self._bench.restart_s + sum(map(self._confirming_s, sightings))
         end = self._end - budget * _BANKING - min(needed, budget * _MOST_CONFIRMING)
         self._session.deadline = max(end, self._exploring_from + budget * _LEAST_EXPLORING)
+
+    def _confirming_s(self, sighting: Sighting) -> float:
+        """About how long it will take. Where resets are cheap, a case is repeated after three."""
+        restart_s, steps = self._bench.restart_s, min(len(sighting.scene), 4)
+        resets = steps * sighting.writes + 3 * (restart_s < CHEAP_RESET_S)
+        waiting_s = self._order.hang_s * (sighting.finding.kind == "hang")
+        return (
+            resets * restart_s + _SHRINKING_RUNS * steps * self._session.binder.usual_s + waiting_s
+        )
 
     def _report(self, finding: Finding) -> None:
         if finding.case and finding.state == "open":
