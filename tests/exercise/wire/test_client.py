@@ -157,6 +157,25 @@ def test_feedback_joins_its_own_request_even_if_it_is_large_or_follows_noise():
     assert (feedback.handler, len(feedback.arms)) == (None, 300_000)
 
 
+def test_a_route_table_is_waited_for_once_the_probe_has_promised_it(monkeypatch):
+    monkeypatch.setattr("vinv.exercise.wire.client._FEEDBACK_WAIT_S", 0.0)
+
+    def probe(path, connection, request):
+        number = int(request.partition(b"x-vinv-describe: ")[2].split()[0])
+        connection.sendall(b"HTTP/1.1 204 No Content\r\n\r\n")
+        time.sleep(0.2)
+        table = {"type": "RouteTable", "request": number, "framework": "slow", "routes": []}
+        frame = json.dumps(table).encode()
+        with socket.socket(socket.AF_UNIX) as line:
+            line.connect(path)
+            line.sendall(len(frame).to_bytes(4) + frame)
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = f"{folder}/s"
+        with client_of(partial(probe, path), feedback_socket=path) as (client, _):
+            assert client.describe(PATIENT).framework == "slow"
+
+
 @given(st.lists(st.binary(min_size=1), max_size=4), st.integers(1, 40))
 def test_a_response_reads_the_same_however_it_is_split(chunks, size):
     data = CHUNKED + b"".join(b"%x\r\n%s\r\n" % (len(c), c) for c in chunks) + b"0\r\n\r\n"

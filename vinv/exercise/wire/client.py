@@ -25,6 +25,7 @@ _EVENT_STREAM_S = 0.25
 _FEEDBACK_WAIT_S = 2.0
 _AFTER_A_FAULT_S = 1.0  # some servers then neither answer nor close
 _BRIEF_WAIT_S = 0.05
+_TABLE_FOLLOWS = 204
 _SILENT_REQUESTS = 3  # with no feedback at all by then, the probe does not know this framework
 _REFUSED_BY_THE_SERVER = frozenset({400, 413, 414, 431, 501, 505})
 _tls_context = functools.cache(ssl.create_default_context)
@@ -67,7 +68,9 @@ class Client:
         self._reusable()
         reply = self._exchange(Request("GET", "/"), DESCRIBE_HEADER, timeout)
         if reply.outcome != "unreachable":
-            self._listen_until(lambda: channel.table is not None, _FEEDBACK_WAIT_S)
+            # The probe answers at once, and may then have to import all of the app's views.
+            wait_s = timeout if reply.status == _TABLE_FOLLOWS else _FEEDBACK_WAIT_S
+            self._listen_until(lambda: channel.table is not None, wait_s)
         self._heard |= channel.table is not None
         return channel.table
 
