@@ -14,6 +14,7 @@ LOOK_UP = "return PRICES[item_id]"
         ("fastapi", "/items/7", {"x-tidy": "1"}),
         ("fastapi", "/status/500", {}),
         ("fastapi", "/group", {}),
+        ("django", "/refuse?broken=1", {}),
     ],
 )
 def test_the_real_exception_is_found_behind_its_wrapping(serve, name, path, headers):

@@ -21,6 +21,15 @@ def read_item(request, item_id):
     return JsonResponse([stock.price_of(item_id)], safe=False)
 
 
+def not_found(request, exception):
+    if "broken" in request.GET:
+        stock.price_of(7)
+    return HttpResponse(status=404)
+
+
+handler404 = not_found
+
+
 def refuse(request):
     raise Http404
 

@@ -37,7 +37,12 @@ def patch_dispatch(module: ModuleType) -> None:
 
 def patch_exceptions(module: ModuleType) -> None:
     hooks.before(module, "response_for_exception", saw_argument)
-    hooks.before(module, "handle_uncaught_exception", saw_crash)
+    hooks.before(module, "handle_uncaught_exception", _note_crash)
+
+
+def _note_crash(request: Any, resolver: Any, exc_info: Any) -> None:
+    """Only here does the failure of a project's own 404 or 403 page show."""
+    saw_crash(exc_info[1])
 
 
 def patch_rest_framework(module: ModuleType) -> None:
