@@ -200,3 +200,16 @@ def test_a_login_is_checked_on_a_light_page():
     lighter = checked_on(usual)
     assert len(usual) == len(lighter) == 1
     assert lighter != usual
+
+
+@pytest.mark.parametrize(("action", "is_login"), [("/secrets", False), ("/login", True)])
+def test_a_lone_password_field_is_no_login_where_nothing_is_refused(action, is_login):
+    def make_app():
+        app = Flask(__name__)
+        form = f'<form method=post action="{action}"><input type=password name=password></form>'
+        app.add_url_rule("/", "home", lambda: form)
+        app.add_url_rule(action, "take", lambda: ("", 400), methods=["POST"])
+        return app
+
+    with Served(make_app) as served, Runner(served) as runner:
+        assert bool(log_in(runner, served.catalog(runner)).unchecked) == is_login

@@ -60,6 +60,8 @@ def survey(courier: Courier, catalog: Catalog) -> Survey:
         _probe_the_rest(courier, operations, found)
     if found.refusals and not found.sign_ups and courier.guard is None:
         found.sign_ups = list(islice(_open_collections(courier, operations), MAX_DOORS))
+    if not found.refusals:  # a form may take a password to store it, or to lock a file
+        found.logins = [door for door in found.logins if _is_named_as_a_login(door)]
     challenges = sum(reply.status != 403 for reply in found.refusals.values())
     found.protected = bool(found.refusals) and (
         expects_login or challenges >= 2 or len(found.refusals) * 3 >= found.reads
@@ -237,6 +239,10 @@ def _add_routes(catalog: Catalog, found: Survey) -> None:
 def _is_surely_a_login(door: Door) -> bool:
     named = words.LOGIN_PAGE.search(door.route.path) or re.search("auth|token", door.route.path)
     return bool(door.passwords or (named and not door.names))
+
+
+def _is_named_as_a_login(door: Door) -> bool:
+    return not door.page or door.asks_for_a_name or bool(words.LOGIN.search(door.route.path))
 
 
 def _last_word(path: str) -> str:
