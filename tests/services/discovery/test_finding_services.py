@@ -259,6 +259,14 @@ def test_a_gunicorn_that_only_the_image_has_is_done_without(tmp_path, installed)
     assert ("gunicorn" if installed else "shop.run:application") in command
 
 
+def test_a_django_app_is_served_without_a_gunicorn_that_it_lacks(tmp_path):
+    files = {
+        "Procfile": "web: gunicorn shop.wsgi:application",
+        "shop/wsgi.py": "application = get_wsgi_application()",
+    }
+    assert plan(tmp_path, files).command[-3:] == ("wsgi", "shop.wsgi:application", "{port}")
+
+
 def test_an_example_is_one_service_even_if_its_folder_is_named_for_a_library(tmp_path):
     found = plan(
         tmp_path,

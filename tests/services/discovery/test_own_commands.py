@@ -193,3 +193,24 @@ def test_a_django_package_with_no_manage_py(tmp_path):
     )
     with served(tmp_path, files) as get:
         assert get() == (200, "hello")
+
+
+def test_of_several_scripts_the_one_that_serves_is_started_and_its_init_is_run(tmp_path):
+    scripts = [f'post-{name} = "post.{name}:main"' for name in ("export", "init", "server")]
+    files = {
+        "pyproject.toml": "\n".join(('[project]\nname = "post"\n[project.scripts]', *scripts)),
+        "post/__init__.py": "",
+        "post/export.py": "from post.server import options\ndef main(): pass",
+        "post/init.py": "def main(): pass",
+        "post/server.py": "import waitress\ndef main(): waitress.serve(assemble())",
+    }
+    found = plan(tmp_path, files)
+    assert line(found.command).endswith("post.server:main")
+    assert steps(found) == ["post-init"]
+
+
+@pytest.mark.parametrize(("function", "start"), [("main", "post.cli:main"), ("set_up", "--app")])
+def test_an_app_whose_routes_are_added_by_main_is_started_through_it(tmp_path, function, start):
+    cli = f"from post.app import app\ndef {function}():\n    app.register_blueprint(pages)"
+    files = package(cli, app="from flask import Flask\napp = Flask(__name__)")
+    assert start in plan(tmp_path, files).command

@@ -16,7 +16,7 @@ from vinv.services.discovery.shell import PYTHON, Command
 
 Kind = Literal["http", "port", "mcp", "cli"]
 
-_REFERENCE = re.compile(r"([A-Za-z_][\w.-]*):([A-Za-z_]\w*)(\(.*\))?")
+REFERENCE = re.compile(r"([A-Za-z_][\w.-]*):([A-Za-z_]\w*)(\(.*\))?")
 _OTHER_LANGUAGES = re.compile(
     r"bundle|bun|cargo|deno|dotnet|go|java|node|np[mx]|php|pnpm|ruby|yarn"
 )
@@ -57,7 +57,7 @@ def identify(repo: Repo, apps: AppIndex, command: Command, folder: Path) -> Entr
     for written in _mentions(repo, command, folder):
         if entry := _entry_for(repo, apps, written, folder, as_script=_runs_script(command)):
             return replace(entry, framework=entry.framework or framework)
-    reference = next((word for word in command if _REFERENCE.fullmatch(word)), "")
+    reference = next((word for word in command if REFERENCE.fullmatch(word)), "")
     return Entry(framework=framework, reference=reference)
 
 
@@ -102,7 +102,7 @@ def _mentions(repo: Repo, command: Command, folder: Path) -> Iterator[str]:
     if Path(command[0]).name in ("sh", "bash"):
         for inner in reversed(list(shell.commands_in(command[-1]))):
             yield from _mentions(repo, inner, folder) if len(inner) > 1 else ()
-    yield from (word for word in command if _REFERENCE.fullmatch(word))
+    yield from (word for word in command if REFERENCE.fullmatch(word))
     if command[0] != PYTHON:
         script = console_scripts(repo, repo.project_of(folder)).get(command[0])
         yield from [script] if script else ()

@@ -10,6 +10,7 @@ from vinv.services.discovery import shell, syntax
 from vinv.services.discovery.configured import FROM_SETTINGS, parse_command
 from vinv.services.discovery.declared import locate
 from vinv.services.discovery.draft import Draft
+from vinv.services.discovery.entry import console_scripts
 from vinv.services.discovery.repo import remoteness
 from vinv.services.discovery.shell import PYTHON, Command
 from vinv.services.discovery.survey import imported_closure
@@ -57,7 +58,7 @@ def preparation(draft: Draft, *, empty_database: bool) -> list[Step]:
         schema = [Step(command, "models, and no migrations")] if unmigrated else []
     seeds = [*_declared(draft)] or [*_init_steps(draft, _SEED)][:1]
     steps: dict[Command, Step] = {}
-    set_up = [] if schema else [*_subcommands(draft, _SET_UP)][:1]
+    set_up = [] if schema else [*_subcommands(draft, _SET_UP), *_set_up_scripts(draft)][:1]
     launcher = [*_main_block(draft)]
     if launcher and draft.mentions("command.stamp(", " stamp("):
         schema = []  # It makes its own tables, and its migrations may start from those.
@@ -170,6 +171,13 @@ def _subcommands(draft: Draft, named: re.Pattern[str]) -> Iterator[Step]:
     for offer in draft.offered:
         if named.fullmatch(offer.subcommand.name) and offer.subcommand.runs_bare:
             yield Step(offer.command, offer.subcommand.where)
+
+
+def _set_up_scripts(draft: Draft) -> Iterator[Step]:
+    """As `shop-init` stands beside `shop-server`."""
+    for name, target in console_scripts(draft.repo, draft.project).items():
+        if _SET_UP.fullmatch(re.split("[-_]", name)[-1]):
+            yield Step((name,), f"the console script for {target}")
 
 
 def _only_defines(module: ast.Module) -> bool:

@@ -14,6 +14,7 @@ from vinv.services.discovery.apps import APP_NAMES, CONSTRUCTORS, ENTRY_MODULES,
 from vinv.services.discovery.declared import Declared
 from vinv.services.discovery.entry import (
     DJANGO_ENTRY,
+    REFERENCE,
     SETTINGS_MODULE,
     Entry,
     console_scripts,
@@ -29,6 +30,7 @@ from vinv.services.discovery.shell import PYTHON, Command
 _ROUTES = re.compile(
     r"@\w+\.(route|get|post)\(|\.(include_router|register_blueprint|add_\w*(route|rule)s?)\(|routes="
 )
+_ADDS_ROUTERS = re.compile(r"\.(include_router|register_blueprint)\(")
 
 
 @dataclass(frozen=True)
@@ -130,6 +132,8 @@ class StartFinder:
                 yield entry.app.family, (entry.app, replace(start, evidence=evidence))
 
     def _start_of(self, app: App) -> Start:
+        if own := self._main_that_adds_routes(app):
+            return own
         if app.framework == "aiohttp" or not app.callable_bare:
             if own := self._serving_subcommand(self.repo.project_of(app.file.parent)):
                 return own
@@ -146,6 +150,29 @@ class StartFinder:
             refusal=f"The app factory `{app.name}` ({app.where}) needs arguments that nothing in "
             "the repo passes.\nRun `vinv init`, then complete `command` in vinv.toml.",
         )
+
+    def _main_that_adds_routes(self, app: App) -> Start | None:
+        """A server that only imports such an app would serve it empty."""
+        project = self.repo.project_of(app.file.parent)
+        own = (f for f in self.repo.sources if f.is_relative_to(project) and not remoteness(f))
+        added = Counter(
+            (file, getattr(statement, "name", ""))
+            for file in own
+            if _ADDS_ROUTERS.search(self.repo.text(file))
+            for statement in self.repo.tree(file).body
+            for _ in _ADDS_ROUTERS.findall(ast.unparse(statement))
+        )
+        if not added or app.factory or _ROUTES.search(self.repo.text(app.file)):
+            return None
+        [((file, function), _)] = added.most_common(1)
+        if function != "main":
+            return None
+        evidence = f"the routes are added by `main` in {file}"
+        for runner in (file, file.parent / "__main__.py", project / "__main__.py"):
+            if self.repo.has_file(runner) and self._is_runnable(runner):
+                return self._script(runner, evidence)
+        scripts = self._console_scripts(project, file)
+        return Start(project, scripts[0], evidence) if scripts else None
 
     def _serving_subcommand(self, project: Path) -> Start | None:
         offered = offers(self.repo, project)
@@ -186,7 +213,7 @@ class StartFinder:
             if self._is_runnable(file):
                 yield file, self._script(file, evidence)
                 continue
-            runners: list[Command] = [(name,) for name in console_scripts(self.repo, project)]
+            runners = self._console_scripts(project, file)
             if self.repo.has(main := file.parent / "__main__.py"):
                 runners.insert(0, self._script(main, evidence).command)
             for command in runners:
@@ -194,6 +221,14 @@ class StartFinder:
                     serving = self._serving_subcommand(project) if server[0] == "http" else None
                     yield file, serving or Start(project, command, evidence)
                     break
+
+    def _console_scripts(self, project: Path, file: Path) -> list[Command]:
+        """Those that begin in `file` come first. A project's other tools may import it too."""
+        modules = {
+            name: self.repo.module_file(target.partition(":")[0].strip(), project)
+            for name, target in console_scripts(self.repo, project).items()
+        }
+        return [(name,) for name in sorted(modules, key=lambda name: modules[name] != file)]
 
     def _is_runnable(self, file: Path) -> bool:
         body = self.repo.tree(file).body
@@ -244,11 +279,12 @@ class StartFinder:
             return None
         found = self.interpreter(said.folder, "")
         entry = identify(self.repo, self.apps, said.command, said.folder)
-        if found is None or found.has("gunicorn") or not entry.reference:
+        named = entry.reference or next(filter(REFERENCE.fullmatch, said.command), "")
+        if found is None or found.has("gunicorn") or not named:
             return None
         worker = shell.option(said.command, "--worker-class", "-k") or ""
         protocol = "asgi" if "uvicorn" in worker else "aiohttp" if "aiohttp" in worker else "wsgi"
-        reference = entry.reference + ":application" * (":" not in entry.reference)
+        reference = named + ":application" * (":" not in named)
         command = servers.serve_command(protocol, reference, False, found.has)
         return Start(said.folder, command, f"{said.file} serves it with gunicorn, not installed")
 
