@@ -1,9 +1,10 @@
 """What a pass reached, and what it could not."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from vinv.exercise.explore.unit import BROKE_THE_EXPLORER, Unit, reported
 from vinv.exercise.judge.rules import CHOSEN_ERROR
+from vinv.messages.plan import MADE_UP
 from vinv.messages.report import IGNORED as IGNORED
 from vinv.messages.report import UnitReport
 
@@ -47,17 +48,25 @@ def unchecked_work(units: Iterable[Unit], reports: Sequence[UnitReport]) -> list
         why = next((f": {unit.id}: {unit.refusal}" for unit in wanted if unit.refusal), "")
         advice = " If the app needs arguments or settings, give `command` or `env` in vinv.toml."
         notes.append(f"No endpoint was entered{why}.{advice * (CHOSEN_ERROR in why)}")
-    if lacking := [unit for unit in wanted if unit.lacks_table]:
-        tables = sorted({unit.lacks_table for unit in lacking})
-        notes.append(
-            f"{some([unit.id for unit in lacking])} failed for want of a table: {some(tables)}. "
-            "If a command creates it, put that in `prepare` in vinv.toml. If none does, "
-            "this is a bug."
-        )
+    notes += _set_up_notes(wanted)
     for reason in (QUARANTINED, BROKE_THE_EXPLORER):
         if skipped := [unit.id for unit in wanted if unit.skipped == reason]:
             notes.append(f"Skipped {some(skipped)}: {reason}.")
     return notes
+
+
+def _set_up_notes(units: Sequence[Unit]) -> Iterator[str]:
+    if lacking := [unit.id for unit in units if unit.lacks_table]:
+        tables = sorted({unit.lacks_table for unit in units} - {""})
+        yield (
+            f"{some(lacking)} failed for want of a table: {some(tables)}. If a command creates "
+            "it, put that in `prepare` in vinv.toml. If none does, this is a bug."
+        )
+    if lacking := [unit.id for unit in units if unit.lacks_setting]:
+        yield (
+            f"{some(lacking)} failed on `{MADE_UP}`, which vinv gave a variable that had no value. "
+            "`vinv doctor` lists such variables; set them under `env` in vinv.toml."
+        )
 
 
 def limits_met(units: Iterable[Unit], blocked: Iterable[str]) -> list[str]:

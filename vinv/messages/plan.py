@@ -4,6 +4,9 @@ from typing import Literal
 
 from vinv.messages.base import Record
 
+# For a needed variable that nothing says how to fill. A failure that quotes it is vinv's.
+MADE_UP = "vinvmadeup"
+
 
 class Decision(Record):
     """One choice that discovery made, as `vinv doctor` shows it. Free of secrets."""

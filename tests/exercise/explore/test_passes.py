@@ -5,7 +5,7 @@ from vinv.exercise.explore.solving import Solver
 from vinv.exercise.passes import plan_pass, run_pass
 from vinv.exercise.replay import replay
 from vinv.messages.exploration import Checkpoint, Found, PassOrder, Progress
-from vinv.messages.plan import PrepareStep
+from vinv.messages.plan import MADE_UP, PrepareStep
 from vinv.messages.settings import IgnoreSettings
 
 VAULT_CASE = """
@@ -92,6 +92,18 @@ def test_a_table_that_is_missing_after_a_clean_preparation_is_a_finding(tmp_path
         outcome = explore(world, ignore=IgnoreSettings(routes=("/count",)))
     assert [finding.unit for finding in outcome.findings] == ["GET /report"]
     assert outcome.result.unchecked == ()
+
+
+def test_a_failure_on_a_value_that_vinv_made_up_is_unchecked_and_no_finding(tmp_path):
+    (tmp_path / "app.py").write_text(
+        "import os, flask\napp = flask.Flask(__name__)\n"
+        "app.get('/quota')(lambda: str(float(os.environ['QUOTA'])))"
+    )
+    with serving(tmp_path, env={"QUOTA": MADE_UP}) as world:
+        outcome = explore(world)
+    [note] = outcome.result.unchecked
+    assert outcome.findings == []
+    assert "GET /quota" in note and "`env`" in note
 
 
 def test_what_was_made_is_found_again_in_a_listing_that_shows_the_newest_first(tmp_path):

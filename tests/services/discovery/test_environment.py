@@ -98,6 +98,8 @@ def test_only_what_the_code_cannot_do_without_is_filled(tmp_path):
         K = os.environ["MAYBE"]
     except KeyError:
         K = None
+    L = os.getenv("QUOTAS")
+    M = L.split(",") if isinstance(L, str) else None
     def wipe():
         if not os.getenv("ALLOW_WIPE"):
             raise PermissionError

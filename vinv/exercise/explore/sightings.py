@@ -8,7 +8,7 @@ from vinv.exercise.explore.scene import Scene
 from vinv.exercise.explore.unit import Unit
 from vinv.exercise.inputs.draft import as_number, inputs_of, lookup, parts_of
 from vinv.exercise.judge.bench import Bench
-from vinv.exercise.judge.rules import missing_table, real_fault
+from vinv.exercise.judge.rules import missing_table, quotes_made_up_setting, real_fault
 from vinv.exercise.wire import Reply
 from vinv.messages.case import Step
 from vinv.messages.finding import Finding
@@ -71,9 +71,7 @@ class Sightings:
         )
         if found is None or self._rests_on_blocked(unit, reply):
             return False
-        # Where vinv may have failed to create a table, its absence says nothing about the code.
-        if not self._bench.access.prepared and (table := missing_table(entry.step, reply)):
-            unit.lacks_table = table
+        if self._rests_on_set_up(unit, entry.step, reply):
             return False
         if found.id not in self._settled:
             self._note(Sighting(found, entry, [], journal, unit.base is not None), scene)
@@ -85,6 +83,16 @@ class Sightings:
         refused = reply.feedback is not None and bool(reply.feedback.blocked)
         if refused and not unit.succeeded and real_fault(reply) and reply.feedback:
             unit.refusal = f"it needs {', '.join(reply.feedback.blocked)}, which is out of reach"
+            return True
+        return False
+
+    def _rests_on_set_up(self, unit: Unit, step: Step, reply: Reply) -> bool:
+        """What vinv had to make up, or may have failed to create, says nothing about the code."""
+        if not self._bench.access.prepared and (table := missing_table(step, reply)):
+            unit.lacks_table = table
+            return True
+        if quotes_made_up_setting(reply) and not unit.succeeded:
+            unit.lacks_setting = True
             return True
         return False
 

@@ -79,6 +79,7 @@ class Unit:
     refusal: str = ""  # the latest reason why a plain request did not succeed
     broke: bool = False  # that reason is a 5xx
     lacks_table: str = ""  # which vinv may have failed to create
+    lacks_setting: bool = False  # it failed on a value that vinv made up
     skipped: str = ""  # why it gets no more requests
     absent: bool = False  # its method or path was a guess, and a wrong one
     redirects: bool = False  # it answers a good write with a redirect, so a 200 is a refusal

@@ -8,6 +8,7 @@ from vinv.exercise.inputs.draft import as_number, nodes, parts_of
 from vinv.exercise.wire import Reply
 from vinv.messages.case import Step
 from vinv.messages.feedback import Fault
+from vinv.messages.plan import MADE_UP
 
 ASKED_SIZE = 10_000  # a request with a number this large may well have asked for that much work
 CHOSEN_ERROR = "the app chose to answer"
@@ -40,6 +41,11 @@ def missing_table(step: Step, reply: Reply) -> str:
     match = _MISSING_TABLE.search(fault.message) if fault else None
     sent = (value for _, value in nodes(parts_of(step.inputs)) if isinstance(value, str))
     return match[1] if match and all(value.split()[:1] != [match[1]] for value in sent) else ""
+
+
+def quotes_made_up_setting(reply: Reply) -> bool:
+    fault = real_fault(reply)
+    return fault is not None and MADE_UP in fault.message
 
 
 def is_server_error(step: Step, reply: Reply) -> bool:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from vinv.messages.errors import VinvError
+from vinv.messages.plan import MADE_UP
 from vinv.services.discovery import envfiles, repointing
 from vinv.services.discovery.addresses import LOOPBACK, Address
 from vinv.services.discovery.configured import FROM_SETTINGS
@@ -231,7 +232,7 @@ def _supply(
     if not asked.required and (_OPTIONAL.search(asked.name) or not VITAL_NAME.search(asked.name)):
         return None
     value = inventor.value(asked)
-    return Mention(value or "vinv", THROWAWAY) if value or asked.required else None
+    return Mention(value or MADE_UP, THROWAWAY) if value or asked.required else None
 
 
 def _inventor(draft: Draft) -> Inventor:

@@ -201,6 +201,8 @@ class Evaluator:
         if isinstance(owner, Namespace):
             return owner
         name = syntax.last_name(node.func)
+        if name == "isinstance" and args and isinstance(args[0], Unset):
+            return False
         if name in ("int", "float", "str", "bool") and args:
             return self._converted(name, args[0])
         for value in (*args, *words.values()):
