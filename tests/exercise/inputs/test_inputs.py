@@ -11,7 +11,7 @@ from vinv.exercise.inputs.draft import MISSING, Draft, lookup, put
 from vinv.exercise.inputs.hostile import BIG, hostile_values
 from vinv.exercise.inputs.operands import Substitutions, solve_linear
 from vinv.exercise.inputs.patterns import matching
-from vinv.exercise.inputs.values import valid_value
+from vinv.exercise.inputs.values import DATE, MOMENT, valid_value
 from vinv.messages.feedback import Comparison
 
 atoms = st.sampled_from(["a", r"\d", r"\w", "[^a-z]", "[A-F0-9]", r"\.", "(?:x|yz)", ".", r"\S"])
@@ -115,6 +115,19 @@ def test_a_refusal_names_its_field(body, address, missing):
     [complaint] = read_complaints(body, "", {"body": {"size": "x"}}, "body")
     assert complaint.address == address
     assert complaint.suggestions() == ([] if missing else ["S", "M"])
+
+
+@pytest.mark.parametrize(
+    ("message", "value"),
+    [
+        ("Datetime has wrong format. Use one of these formats instead: YYYY-MM-DDThh:mm.", MOMENT),
+        ("Not a valid date.", DATE),
+        ("Must be a valid boolean.", True),
+    ],
+)
+def test_a_refusal_that_names_a_kind_gets_a_value_of_it(message, value):
+    [complaint] = read_complaints({"ended": [message]}, "", {"body": {"ended": "x"}}, "body")
+    assert complaint.suggestions() == [value]
 
 
 @given(trees | st.fixed_dictionaries({"loc": trees, "msg": trees}), st.text(max_size=30))

@@ -74,6 +74,8 @@ def test_rest_framework_and_ninja(serve):
     assert set(fields_of(routes["POST /api/groups/{pk}/close/"])) == {("path", "pk")}
     assert set(fields_of(routes["POST /api/own-groups/suggest/"])) == {("json", "name")}
     assert set(fields_of(routes["GET /api/own-groups/"])) == {("query", "name")}
+    assert ("json", "lines") in fields_of(routes["POST /api/baskets/"])
+    assert set(fields_of(routes["PUT /api/baskets/{pk}/"])) == {("path", "pk"), ("json", "name")}
     assert not any("format" in unit for unit in routes)
     assert routes["PUT /ninja/prices/{item_id}"].handler.symbol == "django_urls.price"
     assert server.describe().openapi_paths == ("/ninja/openapi.json",)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from vinv.exercise.inputs.draft import Address, Tree, fields, name_of
+from vinv.exercise.inputs.values import DATE, MOMENT
 from vinv.messages.case import Json
 
 _MAX_COMPLAINTS = 40
@@ -13,6 +14,15 @@ _PLACES = {"body": "body", "query": "query", "querystring": "query", "header": "
 _NOT_FIELDS = {"detail", "details", "error", "errors", "message", "msg", "non_field_errors", "code"}
 _REQUIRED = re.compile(r"required|missing|must be (provided|given|supplied)|cannot be empty", re.I)
 _NUMERIC = re.compile(r"\b(number|integer|int|numeric|float|decimal|positive)\b", re.I)
+_NAMED_KINDS: dict[str, Tree] = {
+    r"date[- /]?time|timestamp": MOMENT,
+    r"\bdate (has|format)|valid date": DATE,
+    r"\btime (has|format)|valid time": "09:30:00",
+    r"\bbool": True,
+    r"valid e-?mail": "user@example.com",
+    r"valid ur[li]": "https://example.com/",
+    r"valid uuid": "00000000-0000-4000-8000-000000000001",
+}
 _NAMED_AS_REQUIRED = re.compile(
     r"(?:missing|required)[\w ]*?[:\s]+['\"`](\w+)|missing[\w ]*: (\w+)|(\w+)['\"`]? is required",
     re.I,
@@ -25,11 +35,14 @@ class Complaint:
     message: str
 
     def suggestions(self) -> list[Tree]:
-        """Choices and bounds that the message spells out."""
-        found: list[Tree] = re.findall(r"['\"`]([\w./+-]{1,40})['\"`]", self.message)
+        """Kinds, choices and bounds that the message spells out."""
+        found = [v for kind, v in _NAMED_KINDS.items() if re.search(kind, self.message, re.I)]
+        found += re.findall(r"['\"`]([\w./+-]{1,40})['\"`]", self.message)
         if _NUMERIC.search(self.message):
             found += [2, 1]
-        if listed := re.search(r"(?:one of|choices are|allowed)\W+(.*)", self.message, re.I):
+        if listed := re.search(
+            r"(?:one of(?! these formats)|choices are|allowed)\W+(.*)", self.message, re.I
+        ):
             found += [w for w in re.findall(r"[\w/+-]+", listed[1]) if w not in ("or", "and")]
         for digits in re.findall(r"(?<![\w.])\d{1,4}(?![\w.]\d)", self.message):
             counted = re.search(r"char|length|long|digit", self.message, re.I)

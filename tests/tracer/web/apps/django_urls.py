@@ -152,7 +152,13 @@ class OwnGroups(viewsets.ReadOnlyModelViewSet):
         return Response(self.get_serializer(data=request.data).is_valid())
 
 
+class Baskets(viewsets.ModelViewSet):
+    def get_serializer_class(self):
+        return BasketSerializer if self.action == "create" else GroupSerializer
+
+
 router = routers.DefaultRouter()
+router.register("baskets", Baskets, basename="basket")
 router.register("own-groups", OwnGroups, basename="own-group")
 router.register("groups", Groups)
 api = ninja.NinjaAPI()

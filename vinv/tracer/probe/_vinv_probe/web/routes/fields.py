@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator
-from types import FunctionType, ModuleType
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from ... import frames
@@ -31,7 +31,7 @@ def named_by(handler: Handler, method: str) -> list[Field]:
     if method == "GET":
         return _unique(_query_fields(handler))
     found: list[Field] = []
-    for candidate in _candidates(handler):
+    for candidate in _candidates(handler, method):
         found += _declared_by(candidate)
     if method == "PATCH":
         found = [field._replace(required=False) for field in found]
@@ -53,7 +53,7 @@ def _declared_by(candidate: Any) -> list[Field]:
     return []
 
 
-def _candidates(handler: Handler) -> list[Any]:
+def _candidates(handler: Handler, method: str) -> list[Any]:
     """What the handler or a helper of its names; failing that, what its class does."""
     functions = [layer for layer in handler.layers if type(layer) is FunctionType]
     named = [value for function in functions for value in closure(function).values()]
@@ -66,7 +66,21 @@ def _candidates(handler: Handler) -> list[Any]:
     declared = [value for value in named if _declared_by(value)]
     if declared or handler.owner is None or _is_action_without_serializer(handler):
         return declared
-    return _class_candidates(handler.owner, vars(functions[0]) if functions else {})
+    view = vars(functions[0]) if functions else {}
+    options = view.get("initkwargs") or view.get("view_initkwargs") or {}  # given to as_view()
+    chosen = quietly(_chosen_serializer, handler, method, options)
+    return [chosen] if chosen else _class_candidates(handler.owner, options)
+
+
+def _chosen_serializer(handler: Handler, method: str, options: dict[str, Any]) -> Any:
+    """REST framework views often choose one by action or method."""
+    owner: Any = handler.owner
+    if "rest_framework.generics.GenericAPIView" not in lineage(owner):
+        return None
+    view = owner(**options)
+    view.action, view.kwargs = handler.name.rpartition(".")[2], {}
+    view.request = SimpleNamespace(method=method, query_params={}, version=None)
+    return view.get_serializer_class()
 
 
 def _is_action_without_serializer(handler: Handler) -> bool:
@@ -78,8 +92,7 @@ def _is_action_without_serializer(handler: Handler) -> bool:
     return not own and not {"is_valid", "create", "update"} & set(function.__code__.co_names)
 
 
-def _class_candidates(owner: type, view: dict[str, Any]) -> list[Any]:
-    options = view.get("initkwargs") or view.get("view_initkwargs") or {}  # given to as_view()
+def _class_candidates(owner: type, options: dict[str, Any]) -> list[Any]:
     found = [
         options.get(name) or inspect.getattr_static(owner, name, None) for name in _CLASS_ATTRIBUTES
     ]
