@@ -259,6 +259,11 @@ def test_a_gunicorn_that_only_the_image_has_is_done_without(tmp_path, installed)
     assert ("gunicorn" if installed else "shop.run:application") in command
 
 
+def test_a_factory_is_preferred_to_a_script_that_fills_the_database(tmp_path):
+    files = {"shop.py": FACTORY, "testdata.py": "from shop import build\napp = build()"}
+    assert "shop:build" in line(plan(tmp_path, files).command)
+
+
 def test_a_django_app_is_served_without_a_gunicorn_that_it_lacks(tmp_path):
     files = {
         "Procfile": "web: gunicorn shop.wsgi:application",

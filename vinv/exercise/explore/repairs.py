@@ -27,6 +27,7 @@ from vinv.exercise.inputs.values import DATE, EXAMPLE_PASSWORD, MOMENT, unrepeat
 from vinv.messages.feedback import Location
 
 _CONFLICT = re.compile(r"already|unique|duplicate|taken|overlap", re.I)
+_TRIES_FOR_AN_OPTION = 3  # before an optional field that is refused is left out
 _OTHER_KINDS: tuple[Tree, ...] = (
     *(1, "1", {}, "text", [{}], [1], DATE, True, MISSING, ["text"], 100, MOMENT),
     *("user@example.com", "https://example.com/", EXAMPLE_PASSWORD, "ABC", "a longer text " * 3),
@@ -100,6 +101,9 @@ class Repairs:
                 continue
             else:
                 choices = [*complaint.suggestions(), *self._alternatives(address, blamed=True)]
+                is_optional = address[-1] not in self._operation.shape_at(address[:-1]).required
+                if is_optional and len(self._tried.get(address, ())) >= _TRIES_FOR_AN_OPTION:
+                    choices.insert(0, MISSING)
             changed |= self._change(address, choices, draft)
         return changed
 

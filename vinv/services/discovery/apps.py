@@ -32,6 +32,8 @@ APP_NAMES = ("app", "application", "api")
 _MOUNTS = frozenset({"mount", "Mount", "Host", "host", "add_subapp", "DispatcherMiddleware"})
 _WRAPPER = re.compile(r".*(Middleware|ASGIApp|WSGIApp|ProxyFix|WhiteNoise)")
 _FACTORY_NAME = re.compile(r"((create|make|build)_)?app(lication)?")
+# A task queue's module and a seeding script build an app too.
+_SERVES_NOTHING = re.compile(r"celery|task|worker|cli|seed|populate|data$|^env$")
 _BARE_SIGNATURES = {("environ", "start_response"): "wsgi", ("scope", "receive", "send"): "asgi"}
 _MAX_INDIRECTION = 4
 
@@ -226,9 +228,9 @@ def _preference(app: App) -> tuple[object, ...]:
     return (
         remoteness(app.file),
         not app.callable_bare,
+        not app.factory and bool(_SERVES_NOTHING.search(stem)),
         app.factory,
-        # A task queue's module builds an app too, but serves nothing.
-        bool(re.search("celery|task|worker|cli|seed|^env$", stem)),
+        bool(_SERVES_NOTHING.search(stem)),
         entry,
         len(app.file.parts),
         -app.steps,
