@@ -184,13 +184,12 @@ class _Pass:
         self._session.deadline = max(end, self._exploring_from + budget * _LEAST_EXPLORING)
 
     def _confirming_s(self, sighting: Sighting) -> float:
-        """About how long it will take. Where resets are cheap, a case is repeated after three."""
+        """About how long it will take. Cheap resets are spent on repeating a case three times."""
         restart_s, steps = self._bench.restart_s, min(len(sighting.scene), 4)
         resets = steps * sighting.writes + 3 * (restart_s < CHEAP_RESET_S)
         waiting_s = self._order.hang_s * (sighting.finding.kind == "hang")
-        return (
-            resets * restart_s + _SHRINKING_RUNS * steps * self._session.binder.usual_s + waiting_s
-        )
+        shrinking_s = _SHRINKING_RUNS * steps * self._session.binder.usual_s
+        return resets * restart_s + shrinking_s + waiting_s
 
     def _report(self, finding: Finding) -> None:
         if finding.case and finding.state == "open":

@@ -131,7 +131,7 @@ class Prober:
         self.runner, self._ignore, self._root = runner, ignore, Path(access.source_root or "")
         catalog, self.bench = survey(runner, access, ignore)
         self.routes = [unit for unit in catalog.operations if not ignore.covers_route(unit)]
-        self.sightings = Sightings(self.bench, (), lambda sighting: None)
+        self.sightings = Sightings(self.bench, (), lambda sighting: None, has_control=True)
         self._session = Session(self.bench, catalog, self.sightings, random.Random(seed))
         self._sampler = self._session.corpus = _Sampler(runner.redact)
         self.login = log_in(runner, without_ignored(catalog, ignore))

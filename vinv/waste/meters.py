@@ -14,7 +14,7 @@ from vinv.waste.gauge import BY_LINE, TOTALS, Gauge
 ROUNDS: dict[Measure, tuple[int, ...]] = {
     "time": (20,) * 4 + (40,) * 8,
     "time-under-load": (4,) * 4 + (8,) * 8,
-    # A table that grows once does so in every process; so many that its reading is trimmed away.
+    # A table that grows once spoils one reading in every round. One in six is trimmed away.
     "retained-memory": (6,) * 8,
     "peak-memory": (4,) * 8,
 }

@@ -44,7 +44,8 @@ def key_of(path: str, parameter: str) -> tuple[str, str]:
     if attribute not in NAMES and not parameter.startswith("arg"):
         return noun_of(parameter), attribute  # as in /{database}/{table}
     placed = noun_of(path.partition(f"{{{parameter}}}")[0])
-    return (placed or noun if noun in _ANY_RESOURCE else noun or placed), attribute
+    is_vague = not noun or noun in _ANY_RESOURCE
+    return placed if placed and is_vague else noun, attribute
 
 
 def deletes(operation: Operation) -> bool:

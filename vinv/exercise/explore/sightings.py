@@ -52,9 +52,18 @@ class Sighting:
 
 class Sightings:
     def __init__(
-        self, bench: Bench, settled: Collection[str], announce: Callable[[Sighting], None]
+        self,
+        bench: Bench,
+        settled: Collection[str],
+        announce: Callable[[Sighting], None],
+        *,
+        has_control: bool = False,
     ) -> None:
-        """`settled` are origins that need no new case."""
+        """`settled` are origins that need no new case.
+
+        With `has_control`, other code runs in a world like this one, and shows what that lacks.
+        """
+        self._has_control = has_control
         self._bench, self._settled, self._announce = bench, settled, announce
         self.by_origin: dict[str, Sighting] = {}
 
@@ -71,7 +80,7 @@ class Sightings:
         )
         if found is None or self._rests_on_blocked(unit, reply):
             return False
-        if self._rests_on_set_up(unit, entry.step, reply):
+        if not self._has_control and self._rests_on_set_up(unit, entry.step, reply):
             return False
         if found.id not in self._settled:
             self._note(Sighting(found, entry, [], journal, unit.base is not None), scene)

@@ -14,6 +14,7 @@ _PLACES = {"body": "body", "query": "query", "querystring": "query", "header": "
 _NOT_FIELDS = {"detail", "details", "error", "errors", "message", "msg", "non_field_errors", "code"}
 _REQUIRED = re.compile(r"required|missing|must be (provided|given|supplied)|cannot be empty", re.I)
 _NUMERIC = re.compile(r"\b(number|integer|int|numeric|float|decimal|positive)\b", re.I)
+_LISTED = re.compile(r"(?:one of(?! these formats)|choices are|allowed)\W+(.*)", re.I)
 _NAMED_KINDS: dict[str, Tree] = {
     r"date[- /]?time|timestamp": MOMENT,
     r"\bdate (has|format)|valid date": DATE,
@@ -40,9 +41,7 @@ class Complaint:
         found += re.findall(r"['\"`]([\w./+-]{1,40})['\"`]", self.message)
         if _NUMERIC.search(self.message):
             found += [2, 1]
-        if listed := re.search(
-            r"(?:one of(?! these formats)|choices are|allowed)\W+(.*)", self.message, re.I
-        ):
+        if listed := _LISTED.search(self.message):
             found += [w for w in re.findall(r"[\w/+-]+", listed[1]) if w not in ("or", "and")]
         for digits in re.findall(r"(?<![\w.])\d{1,4}(?![\w.]\d)", self.message):
             counted = re.search(r"char|length|long|digit", self.message, re.I)
