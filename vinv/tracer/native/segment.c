@@ -5,11 +5,26 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#if defined(__linux__) && !defined(MADV_POPULATE_WRITE)
+#define MADV_POPULATE_WRITE 23 /* older headers lack it, and kernels before 5.14 refuse it */
+#endif
+
+enum { STRETCH = 1 << 16 };
+
 static Header detached = {.committed = sizeof(Header)};
 static Header *header = &detached;
-static size_t capacity = sizeof(Header), attached;
+static size_t capacity = sizeof(Header), populated, attached;
 
 void count_drop(void) { header->dropped++; }
+
+/* Map the next pages in one system call, where each would otherwise take a fault of its own. */
+static void populate(void) {
+    size_t size = capacity - populated < STRETCH ? capacity - populated : STRETCH;
+#ifdef MADV_POPULATE_WRITE
+    madvise((char *)header + populated, size, MADV_POPULATE_WRITE);
+#endif
+    populated += size;
+}
 
 /* 1 when written, 0 when dropped, -1 with an exception that the app must see. */
 int append_bytes(const void *data, size_t size) {
@@ -22,6 +37,7 @@ int append_bytes(const void *data, size_t size) {
             return made ? 0 : forgive();
         }
     }
+    while (header->committed + size > populated) populate();
     memcpy((char *)header + header->committed, data, size);
     __atomic_store_n(&header->committed, header->committed + size, __ATOMIC_RELEASE);
     return 1;
@@ -94,6 +110,7 @@ static void switch_to(Header *next, size_t size) {
     if (header != &detached) munmap(header, capacity);
     header = next;
     capacity = size;
+    populated = 0;
 }
 
 PyObject *segment_attach(PyObject *module, PyObject *arguments) {
