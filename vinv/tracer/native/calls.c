@@ -85,13 +85,15 @@ static int note_error(Call *self, PyObject *error, PyObject *traceback) {
     return 1;
 }
 
-static PyObject *call_exit(Call *self, PyObject *const *arguments, Py_ssize_t count) {
+static PyObject *call_exit(PyObject *call, PyObject *const *arguments, size_t count, PyObject *names) {
+    Call *self = (Call *)call;
+    int raised = count << 1 >> 1 == 3 && arguments[1] != Py_None; /* the top bit is a flag */
     Record *record = &self->record;
     record->duration = clock_ns() - record->start;
     record->run = self->scope->number;
     if (go_back(self) < 0) return NULL;
     int status = 1;
-    if (count == 3 && arguments[1] != Py_None) status = note_error(self, arguments[1], arguments[2]);
+    if (raised) status = note_error(self, arguments[1], arguments[2]);
     if (status > 0) status = append_bytes(record, sizeof *record);
     if (status >= 0 && self->scope->ended) {
         PyObject *done = PyObject_CallMethod(shared.hooks, "note_late_lines", "O", self->scope);
@@ -101,27 +103,35 @@ static PyObject *call_exit(Call *self, PyObject *const *arguments, Py_ssize_t co
     return status < 0 ? NULL : Py_NewRef(Py_None);
 }
 
-static PyMethodDef call_methods[] = {
-    {"__enter__", call_enter, METH_NOARGS | METH_STATIC},
-    {"__exit__", FAST(call_exit), METH_FASTCALL},
-    {NULL},
-};
+static PyObject *call_exit_with_tuple(PyObject *self, PyObject *tuple, PyObject *keywords) {
+    PyObject *arguments[3];
+    if (!PyArg_ParseTuple(tuple, "OOO", &arguments[0], &arguments[1], &arguments[2])) return NULL;
+    return call_exit(self, arguments, 3, NULL);
+}
+
+/* A call is its own `__exit__`, or `with` would make and free a bound method each time. */
+static PyObject *call_itself(PyObject *self, void *unused) { return Py_NewRef(self); }
+
+static PyMethodDef call_methods[] = {{"__enter__", call_enter, METH_NOARGS | METH_STATIC}, {NULL}};
 
 static PyMemberDef call_members[] = {
     {"scope", T_OBJECT_EX, offsetof(Call, scope), READONLY},
     {"id", T_UINT, offsetof(Call, record.id), READONLY},
     {"symbol", T_LONGLONG, offsetof(Call, record.symbol), READONLY},
+    {"__vectorcalloffset__", T_PYSSIZET, offsetof(Call, exit), READONLY},
     {NULL},
 };
 
 static PyObject *call_hits(Call *self, void *unused) { return Py_NewRef(self->scope->hits); }
 
-static PyGetSetDef call_properties[] = {{"hits", (getter)call_hits}, {NULL}};
+static PyGetSetDef call_properties[] = {
+    {"hits", (getter)call_hits}, {"__exit__", call_itself}, {NULL}};
 
 static PyType_Slot call_slots[] = {
     {Py_tp_traverse, call_traverse}, {Py_tp_dealloc, call_dealloc},
     {Py_tp_methods, call_methods},   {Py_tp_members, call_members},
-    {Py_tp_getset, call_properties}, {0},
+    {Py_tp_getset, call_properties}, {Py_tp_call, call_exit_with_tuple},
+    {0},
 };
 
 static void join_scope(Call *call, Scope *scope) {
@@ -161,6 +171,7 @@ static PyObject *site_enter(Site *self, PyObject *const *arguments, Py_ssize_t c
         Py_DECREF(outer);
         return NULL;
     }
+    call->exit = call_exit;
     call->outer = outer;
     call->suspends = self->suspends;
     join_scope(call, scope_of(outer)->ended ? (Scope *)shared.outside : scope_of(outer));
@@ -245,6 +256,7 @@ static PyType_Slot site_slots[] = {
 
 int add_calls(PyObject *module) {
     PyType_Spec site = {MODULE "Site", sizeof(Site), 0, PLAIN, site_slots};
-    PyType_Spec call = {MODULE "Call", sizeof(Call), 0, COLLECTED | MADE_IN_C, call_slots};
+    PyType_Spec call = {MODULE "Call", sizeof(Call), 0, COLLECTED | MADE_IN_C | VECTORCALL,
+                        call_slots};
     return add_type(module, &site) && (CallType = add_type(module, &call)) ? 0 : -1;
 }

@@ -10,6 +10,7 @@
 #define PLAIN Py_TPFLAGS_DEFAULT
 #define COLLECTED (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC)
 #define MADE_IN_C Py_TPFLAGS_DISALLOW_INSTANTIATION
+#define VECTORCALL (1UL << 11) /* the limited API names it from 3.12, with 3.10's meaning */
 #define FAST(function) ((PyCFunction)(void (*)(void))(function))
 
 /* The spool's format, as `_vinv_probe/layout.py` defines it. */
@@ -41,6 +42,7 @@ typedef struct {
 
 typedef struct {
     PyObject_HEAD
+    PyObject *(*exit)(PyObject *, PyObject *const *, size_t, PyObject *); /* its vectorcall */
     PyObject *outer; /* NULL while it is not running */
     Scope *scope;
     char suspends;

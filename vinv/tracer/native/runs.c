@@ -24,6 +24,7 @@ static PyObject *scope_new(PyTypeObject *type, PyObject *arguments, PyObject *ke
     if (!self) return NULL;
     self->number = number;
     self->hits = Py_NewRef(hits);
+    self->request = Py_NewRef(Py_None);
     return (PyObject *)self;
 }
 
@@ -62,7 +63,7 @@ static PyMemberDef scope_members[] = {
     {"name", T_OBJECT_EX, offsetof(Scope, name), READONLY},
     {"start", T_LONGLONG, offsetof(Scope, start), READONLY},
     {"outer", T_OBJECT, offsetof(Scope, outer), READONLY},
-    {"request", T_OBJECT, offsetof(Scope, request), 0},
+    {"request", T_OBJECT_EX, offsetof(Scope, request), 0}, /* the kind that Python sets inline */
     {"lines_written", T_PYSSIZET, offsetof(Scope, lines_written), READONLY},
     {NULL},
 };
@@ -181,6 +182,7 @@ static PyObject *start_run(PyObject *module, PyObject *const *arguments, Py_ssiz
     if (!run) return NULL;
     run->number = ++last_number;
     run->name = Py_NewRef(arguments[1]);
+    run->request = Py_NewRef(Py_None);
     run->start = clock_ns();
     if ((run->hits = arguments[2] == Py_None ? new_hits() : Py_NewRef(arguments[2])) &&
         (run->outer = Py_XNewRef(peek_position())) && write_start(run) >= 0 &&

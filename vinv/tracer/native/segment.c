@@ -9,7 +9,7 @@
 #define MADV_POPULATE_WRITE 23 /* older headers lack it, and kernels before 5.14 refuse it */
 #endif
 
-enum { STRETCH = 1 << 16 };
+enum { STRETCH = 1 << 17 };
 
 static Header detached = {.committed = sizeof(Header)};
 static Header *header = &detached;
