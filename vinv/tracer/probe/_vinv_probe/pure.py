@@ -11,7 +11,7 @@ import sys
 from _imp import source_hash  # SipHash under a 64-bit key
 from collections.abc import Callable, Collection
 from contextvars import ContextVar
-from mmap import MAP_PRIVATE, mmap
+from mmap import MAP_PRIVATE, PAGESIZE, mmap
 from types import TracebackType
 from typing import Any, TypeVar
 
@@ -26,6 +26,8 @@ _LONGEST_HASHED = 4096
 _LONGEST_REMEMBERED = 256
 _RECENT_TEXTS = 256
 _LENGTH_BITS = 0x7FFFFFFF << 32
+_STRETCH = 1 << 17
+_MADV_POPULATE_WRITE = 23  # Linux has it from 5.14, and `mmap` has no name for it
 _NOTHING = object()
 _NO_VALUE, _NONE = (ABSENT, 0), (NONE, 0)
 _TAGS = range(layout.ERROR + 1)
@@ -44,6 +46,7 @@ _hooks: Any
 _view: mmap
 _header: memoryview
 _attached = 0
+_populated = 0
 _collecting_thread = 0
 _thread_id = _thread.get_ident
 _recent_texts: dict[str, Summary] = {}
@@ -92,12 +95,27 @@ def detach() -> None:
 
 def attach(fd: int, size: int) -> None:
     """Seal the segment in use and go on in this one."""
-    global _view, _header, _attached
+    global _view, _header, _attached, _populated
     view = mmap(fd, size)
     header = memoryview(view)[: layout.HEADER.size].cast("Q")
     header[DROPPED] = _header[DROPPED]
     _header[SEALED] = 1
     _view, _header, _attached = view, header, _attached + 1
+    _populated = 0
+
+
+def populate() -> None:
+    """Map the next pages in one system call, where each would otherwise take a fault of its own."""
+    global _populated
+    if _header[COMMITTED] + PAGESIZE > _populated and sys.platform == "linux":
+        # No call before `madvise`, so no other thread can switch the segment.
+        start = (_header[COMMITTED] - 1) & -PAGESIZE
+        _populated = start + _STRETCH
+        try:
+            _view.madvise(_MADV_POPULATE_WRITE, start, _STRETCH)
+        except OSError as error:
+            if error.errno is None:  # a TimeoutError from the app's signal handler
+                raise
 
 
 def segment_count() -> int:

@@ -25,6 +25,7 @@ _escaped = functools.lru_cache(_MOST_NAMES)(Hooks.escape_name)
 
 
 def start_run(kind: Any, name: str, hits: dict[int, int] | None) -> Any:
+    pure.populate()
     number = _next_number() & 0xFFFFFFFF
     run = kind(number, defaultdict(int) if hits is None else hits)
     run.name = name
