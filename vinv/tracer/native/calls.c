@@ -85,7 +85,8 @@ static int note_error(Call *self, PyObject *error, PyObject *traceback) {
     return 1;
 }
 
-static PyObject *call_exit(PyObject *call, PyObject *const *arguments, size_t count, PyObject *names) {
+static PyObject *call_exit(PyObject *call, PyObject *const *arguments, size_t count,
+                           PyObject *keywords) {
     Call *self = (Call *)call;
     int raised = count << 1 >> 1 == 3 && arguments[1] != Py_None; /* the top bit is a flag */
     Record *record = &self->record;

@@ -63,7 +63,7 @@ static PyMemberDef scope_members[] = {
     {"name", T_OBJECT_EX, offsetof(Scope, name), READONLY},
     {"start", T_LONGLONG, offsetof(Scope, start), READONLY},
     {"outer", T_OBJECT, offsetof(Scope, outer), READONLY},
-    {"request", T_OBJECT_EX, offsetof(Scope, request), 0}, /* the kind that Python sets inline */
+    {"request", T_OBJECT_EX, offsetof(Scope, request), 0}, /* Python sets this kind inline */
     {"lines_written", T_PYSSIZET, offsetof(Scope, lines_written), READONLY},
     {NULL},
 };

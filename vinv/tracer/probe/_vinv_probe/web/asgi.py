@@ -7,6 +7,7 @@ from typing import Any
 
 from .. import config
 from ..recorder import OUTSIDE, now
+from ..runs import end_run
 from . import hooks
 from .exchange import (
     DESCRIBE_HEADER,
@@ -45,58 +46,71 @@ class _Exchange(Exchange):
             raise
 
 
-class Served:
-    """Stands in for the app that a server was given.
+def _served(app: App) -> App:
+    """A stand-in for the app that a server was given.
 
     Every request of a traced app passes here, so the usual path makes as few calls as it can.
     """
 
-    def __init__(self, app: App) -> None:
-        self.app = app
-
-    async def __call__(self, scope: Scope, receive: Any, send: Send) -> Any:
+    async def follow(scope: Scope, receive: Any, send: Send) -> Any:
         if scope["type"] != "http" or not (now.get() is OUTSIDE or starts_request(at_server=True)):
-            return await self.app(scope, receive, send)
+            return await app(scope, receive, send)
         number = None
         if config.feedback_socket:
             number, describe = _take_our_headers(scope)
             if describe is not None:
-                return await _answer_describe(self.app, describe, send)
-        exchange = _Exchange(scope.get("method", ""), scope.get("path", ""), self.app, number)
+                return await _answer_describe(app, describe, send)
+        exchange = _Exchange(scope.get("method", ""), scope.get("path", ""), app, number)
         if number is not None and exchange.inputs:
             hooks.quietly(exchange.inputs.from_scope, scope)
         exchange.send = send
         try:
-            return await self.app(scope, receive, exchange.watched_send)
+            return await app(scope, receive, exchange.watched_send)
         except BaseException as error:
             if not exchange.client_left:
                 exchange.saw(error)
                 exchange.crashed = isinstance(error, Exception)
             raise
         finally:
-            if exchange.template is None and "route" in scope:
-                note_route(exchange, scope["route"], scope)
-            exchange.end()
+            unnamed = exchange.template is None and "route" in scope
+            template = _template_of(scope["route"], scope) if unnamed else None
+            if template and number is None and not exchange.sightings:  # nearly every request
+                run, status = exchange.run, exchange.status
+                run.request = None
+                end_run(run, status == 500, status, f"{run.name} {exchange.prefix}{template}", None)
+            else:
+                if unnamed:
+                    note_route(exchange, scope["route"], scope)
+                exchange.end()
+
+    return follow
 
 
 def note_route(exchange: Exchange, route: Any, scope: Scope) -> None:
-    """Name a request by the route that Starlette chose; a mount, having no endpoint, names none."""
+    template = _template_of(route, scope)
+    if template is not None:
+        exchange.routed(template, route.endpoint)
+
+
+def _template_of(route: Any, scope: Scope) -> str | None:
+    """Of the route that Starlette chose; a mount, having no endpoint, names no request."""
     try:
         # Recent FastAPI keeps included routers nested, and puts the full path in the scope.
         included = scope["fastapi"].get("effective_route_context") if "fastapi" in scope else None
         named = route if included is None or included.original_route is not route else included
-        exchange.routed(named.path_format, route.endpoint)
+        template = named.path_format
+        return template if type(template) is str and hasattr(route, "endpoint") else None
     except Exception:
-        pass
+        return None
 
 
-def serve(app: App) -> Served:
+def serve(app: App) -> App:
     """Take over from the hooks that only stood in for a server that we do not know."""
     while _stand_ins:
         app_class, wrapper, original = _stand_ins.pop()
         if app_class.__call__ is wrapper:  # nobody has wrapped it since
             app_class.__call__ = original
-    return Served(app)
+    return _served(app)
 
 
 def patch_app_class(app_class: type, until_served: bool = False) -> None:
@@ -106,7 +120,7 @@ def patch_app_class(app_class: type, until_served: bool = False) -> None:
     @functools.wraps(original)
     async def call(self: Any, scope: Scope, receive: Any, send: Send) -> Any:
         if scope["type"] == "http" and starts_request(at_server=False):
-            return await Served(call.__get__(self))(scope, receive, send)
+            return await _served(call.__get__(self))(scope, receive, send)
         exchange = current()
         if exchange is not None and not until_served:
             exchange.has_framework = True
