@@ -47,10 +47,12 @@ __all__ = ["plan_pass", "run_pass"]
 # Shares of the budget.
 _LEAST_EXPLORING = 0.45
 _MOST_CONFIRMING = 0.35
-_BANKING = 0.1
+_BANKING, _MOST_BANKING = 0.1, 0.2
+_COVERING_UNITS = 0.4  # a bank that lacks a unit keeps `regress` from passing
 _GRACE = 0.15  # confirming may run over by this much, and again for what is still unconfirmed
 _LEAST_GRACE_S = 5.0
 _SHRINKING_RUNS = 20  # of a case, as a rule
+_REQUESTS_TO_BANK = 6  # for one unit: a short case, twice, and as an outsider
 _CHECKPOINT_INTERVAL_S = 1.0
 _FEW_UNITS = 100  # up to here, a checkpoint is cheap enough to precede each unit's first request
 
@@ -124,7 +126,8 @@ class _Pass:
         self._enter("banking cases")
         least = 2 * self._bench.restart_s + order.budget_s * _BANKING / 2
         deadline = max(self._end, monotonic() + least)
-        bank = build_bank(self._runner, self._session.corpus.collector, order.bank, deadline)
+        collector, units_s = self._session.corpus.collector, order.budget_s * _COVERING_UNITS
+        bank = build_bank(self._runner, collector, order.bank, deadline, units_s)
         self._limits += self._explorer.unplayed
         reports = unit_reports(units.values(), self._access.name, order.cursor.units)
         unreadable = sorted(self._bench.judge.contracts.unreadable)
@@ -180,7 +183,10 @@ class _Pass:
         """Exploring ends early enough to confirm what it has seen, and to bank."""
         budget, sightings = self._order.budget_s, self._sightings.by_origin.values()
         needed = self._bench.restart_s + sum(map(self._confirming_s, sightings))
-        end = self._end - budget * _BANKING - min(needed, budget * _MOST_CONFIRMING)
+        units = sum(unit.succeeded for unit in self._session.units.values())
+        banking_s = units * _REQUESTS_TO_BANK * self._session.binder.usual_s
+        end = self._end - min(max(banking_s, budget * _BANKING), budget * _MOST_BANKING)
+        end -= min(needed, budget * _MOST_CONFIRMING)
         self._session.deadline = max(end, self._exploring_from + budget * _LEAST_EXPLORING)
 
     def _confirming_s(self, sighting: Sighting) -> float:

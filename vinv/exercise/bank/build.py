@@ -97,10 +97,13 @@ def _worth(choice: tuple[Case, frozenset[Goal]], missing: set[Goal]) -> tuple[fl
     return gain / len(case.steps), gain
 
 
-def build_bank(runner: Runner, collector: Collector, previous: Bank, deadline: float) -> Bank:
+def build_bank(
+    runner: Runner, collector: Collector, previous: Bank, deadline: float, units_s: float = 0.0
+) -> Bank:
     """Adds to `previous` and never alters its baselines: only `regress --accept` does that.
 
-    `deadline` is in `time.monotonic`. Only a unit's first case is worth running over it.
+    `deadline` is in `time.monotonic`. Only a unit's first case is worth running over it: those
+    may take `units_s`, or `OVERRUN_S` if that is more.
     """
     if not runner.resettable:
         return previous
@@ -112,7 +115,7 @@ def build_bank(runner: Runner, collector: Collector, previous: Bank, deadline: f
         return previous
     started = time.monotonic()
     halfway = (started + deadline) / 2
-    limits = dict.fromkeys(essential, max(halfway, started + OVERRUN_S / 2))
+    limits = dict.fromkeys(essential, max(halfway, started + max(OVERRUN_S, units_s) / 2))
     played = play_while(
         runner,
         sorted(essential + optional, key=harm),
