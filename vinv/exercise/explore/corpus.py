@@ -30,7 +30,11 @@ class Corpus:
         becomes_base = sent.accepted and is_plain and unit.base is None and not sent.failed
         # A field's first value shows which comparisons it feeds, even on a path taken before.
         filled = {c.address for c in draft.causes if is_plain and c.label == ORDINARY}
-        if not (keep or becomes_base) and features <= unit.features and filled <= unit.filled:
+        # Arithmetic is solved only from a plain request, and a hostile one may have come first.
+        comparisons = reply.feedback.comparisons if reply.feedback else ()
+        sites = {comparison.site for comparison in comparisons if is_plain}
+        is_known = features <= unit.features and filled <= unit.filled and sites <= unit.plain_sites
+        if is_known and not (keep or becomes_base):
             return
         sent.seed = seed = Seed(
             unit,
@@ -38,7 +42,7 @@ class Corpus:
             tuple(scene.moves),
             sent.accepted,
             parts_of(sent.entry.step.inputs),
-            reply.feedback.comparisons if reply.feedback else (),
+            comparisons,
             len(features),
             is_new_path=not features <= unit.features,
             first_anywhere=not features <= self._features,
@@ -47,6 +51,7 @@ class Corpus:
         self._features |= features
         unit.features |= features
         unit.filled |= filled
+        unit.plain_sites |= sites
         self.discoveries += seed.first_anywhere
         if becomes_base:
             unit.base = seed

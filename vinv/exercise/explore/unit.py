@@ -98,6 +98,7 @@ class Unit:
     written: list[Seed] = field(default_factory=list)  # those from the user's scenarios
     features: set[Hashable] = field(default_factory=set)
     filled: set[Address] = field(default_factory=set)  # fields that have had a value of their own
+    plain_sites: set[int] = field(default_factory=set)  # comparisons that plain requests reached
     props: dict[str, Thing] = field(default_factory=dict)  # what its last body referred to
     props_epoch: int = -1
     props_uses: int = 0
