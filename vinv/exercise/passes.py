@@ -151,7 +151,8 @@ class _Pass:
     def _credit_login(self) -> None:
         """The requests that let an identity in have succeeded, whatever exploring makes of them."""
         for recipe in self._runner.login.recipes:
-            for step in (recipe.sign_up, *(entrance.step for entrance in recipe.entrances)):
+            logins = (entrance.step for entrance in recipe.entrances)
+            for step in (recipe.sign_up, recipe.activation, *logins):
                 if step and (unit := self._session.units.get(step.unit)):
                     unit.entered = unit.succeeded = True
 

@@ -63,6 +63,7 @@ class Feedback(Message):
     asked: tuple[AskedKey, ...] = ()
     fault: Fault | None = None
     blocked: tuple[str, ...] = ()  # destinations that containment refused
+    mail: tuple[str, ...] = ()  # texts that the process has composed since its last feedback
 
 
 class Stack(Message):

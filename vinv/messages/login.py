@@ -43,11 +43,17 @@ class Recipe(Record):
     id_source: str = ""  # "body /id" in the answer to `id_step`; if empty, the id is the username
     id_step: Step | None = None  # None for the answer to the sign-up
     stays_signed_in: bool = False  # the sign-up's cookie is a login, which saves a password hash
+    activation: Step | None = None  # follows the sign-up; `$from` names a code in the app's mail
 
     @property
     def is_founder(self) -> bool:
         """Whether its account is the one that the plan's `set_up` makes."""
         return self.sign_up is None and self.credential is None
+
+    @property
+    def has_given_id(self) -> bool:
+        """Whether its id comes from a sign-up that cannot be repeated without vinv."""
+        return self.activation is not None and bool(self.id_source) and self.id_step is None
 
     @property
     def checks(self) -> tuple[Step, ...]:

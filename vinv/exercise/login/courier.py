@@ -41,6 +41,7 @@ class Courier:
         self.guard = guard
         self.client = Client(access)
         self.blocked: set[str] = set()
+        self.mail: tuple[str, ...] = ()  # the latest that the app has written
         given = [
             secret
             for credential in access.credentials
@@ -219,6 +220,7 @@ class Courier:
             session.store_cookie(cookie)
         if reply.feedback:
             self.blocked.update(reply.feedback.blocked)
+            self.mail = reply.feedback.mail or self.mail
         self._notice_csrf(request, reply, session)
         return reply
 

@@ -1,12 +1,13 @@
 """Works out how to become each identity, with no model and no knowledge of any one app."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
 from vinv.exercise.catalog.load import add_late_documents
 from vinv.exercise.catalog.model import Catalog
 from vinv.exercise.login import words
+from vinv.exercise.login.activation import Activator
 from vinv.exercise.login.door import Door, came_back
 from vinv.exercise.login.first_run import find_gate, pass_gate
 from vinv.exercise.login.keeper import LoginError, Visitor
@@ -17,7 +18,16 @@ from vinv.exercise.runner import Runner
 from vinv.exercise.wire import Reply
 from vinv.exercise.wire.references import Source, pointer, references, resolve, url_path
 from vinv.messages.base import Record
-from vinv.messages.case import ADMIN, ANONYMOUS, OTHER_USER, USER, Encoding, Step
+from vinv.messages.case import (
+    ADMIN,
+    ANONYMOUS,
+    FROM_IDENTITY,
+    OTHER_USER,
+    USER,
+    Encoding,
+    Json,
+    Step,
+)
 from vinv.messages.login import AccountName, Entrance, LoginPlan, Recipe
 from vinv.messages.report import IdentityReport
 
@@ -47,6 +57,7 @@ class _Search:
         self._problems: dict[str, list[str]] = {ADMIN: [], USER: [], OTHER_USER: []}
         self._worked: tuple[Door, Encoding, bool, str] | None = None
         self._accounts_made = 0
+        self._reads_mail = False
         self._tried: set[Step] = set()
         self._closed_doors: list[Door] = []  # sign-ups that turned a stranger away
 
@@ -120,11 +131,24 @@ class _Search:
         if self._worked is not None:
             self._repeat(identity, *self._worked)
             return
-        for door, sender in self._doors() if identity == USER or self._has(USER) else ():
+        if identity != USER and not self._has(USER):
+            return
+        if self._try_doors(identity, self._doors()) or not self._accounts_made:
+            return
+        if self._courier.guard is None:
+            # Last, because such an account can be made again only where the probe reports.
+            self._reads_mail = True
+            self._tried.clear()
+            self._keeper.let_mail_pass()
+            self._try_doors(identity, ((door, ANONYMOUS) for door in self._found.sign_ups))
+
+    def _try_doors(self, identity: str, doors: Iterable[tuple[Door, str]]) -> bool:
+        return any(
+            self._sign_up(identity, door, sender, thorough)
+            for door, sender in doors
             # An admin's form offers groups and roles, without which a user may see nothing.
-            for thorough in (True, False) if sender == ADMIN and door.page else (False, True):
-                if self._sign_up(identity, door, sender, thorough):
-                    return
+            for thorough in ((True, False) if sender == ADMIN and door.page else (False, True))
+        )
 
     def _doors(self) -> Iterator[tuple[Door, str]]:
         yield from ((door, ANONYMOUS) for door in self._found.sign_ups)
@@ -176,11 +200,12 @@ class _Search:
             for way in first.entrances
         )
         step = door.step(identity, encoding, thorough=thorough, sender=sender)
-        id_step = _recast(first.id_step, identity)
-        before = self._courier.plan
-        self._adopt(
-            replace(first, identity=identity, entrances=entrances, sign_up=step, id_step=id_step)
+        recipe = replace(first, identity=identity, entrances=entrances, sign_up=step)
+        id_step, activation = (
+            _recast(each, identity) for each in (first.id_step, first.activation)
         )
+        before = self._courier.plan
+        self._adopt(replace(recipe, id_step=id_step, activation=activation))
         try:
             self._keeper.visitor(identity)
         except LoginError:
@@ -194,7 +219,18 @@ class _Search:
         if recipe.id_source:
             visitor.account.id = Source.parse(recipe.id_source).read(reply)
             names += ["id"] if visitor.account.id != visitor.account.username else []
-        return self._enter(recipe, visitor, reply, tuple(names))
+        enter = self._activate if self._reads_mail else self._enter
+        return enter(recipe, visitor, reply, tuple(names))
+
+    def _activate(
+        self, recipe: Recipe, visitor: Visitor, reply: Reply, names: tuple[AccountName, ...]
+    ) -> bool:
+        base_path = self._courier.access.base_path
+        for step in Activator(self._keeper, self._catalog, base_path, visitor, reply).taken_steps():
+            activated = Visitor(visitor.identity, visitor.account, Session())
+            if self._enter(replace(recipe, activation=step), activated, reply, names):
+                return True
+        return False
 
     def _enter(
         self, recipe: Recipe, visitor: Visitor, latest: Reply | None, names: tuple[AccountName, ...]
@@ -297,6 +333,7 @@ class _Search:
         else:
             verb = "added by the admin" if recipe.sign_up.identity == ADMIN else "signed up"
             parts = [f"{verb} at {recipe.sign_up.unit}"]
+            parts += [f"activated at {recipe.activation.unit}"] if recipe.activation else []
         parts += map(_describe, recipe.entrances)
         checks = [check.unit for check in recipe.checks]
         return "; ".join(parts + ([f"checked on {', '.join(checks)}"] if checks else []))
@@ -313,8 +350,11 @@ def _recast(step: Step | None, identity: str) -> Step | None:
     """The same step, with another identity's values."""
     if step is None:
         return None
-    inputs = resolve(step.inputs, lambda key, text: {key: f"{identity} {text.partition(' ')[2]}"})
-    return replace(step, inputs=inputs)
+
+    def recast(key: str, text: str) -> Json:
+        return {key: f"{identity} {text.partition(' ')[2]}" if key == FROM_IDENTITY else text}
+
+    return replace(step, inputs=resolve(step.inputs, recast))
 
 
 def _id_source(reply: Reply) -> str:

@@ -7,12 +7,16 @@ from dataclasses import dataclass
 
 from vinv.exercise.login.courier import Courier
 from vinv.exercise.login.door import came_back
+from vinv.exercise.login.letters import codes_in
 from vinv.exercise.login.session import Account, Session
 from vinv.exercise.wire import Reply
 from vinv.exercise.wire.references import Lookup, Source, UnresolvedError, parse_identity
 from vinv.exercise.wire.request import as_text, to_bytes
 from vinv.messages.case import ADMIN, ANONYMOUS, FROM_IDENTITY, Json, Step
 from vinv.messages.login import Entrance, Proof, Recipe
+
+_MAIL_WAITS_S = (0.01, 0.05, 0.2, 0.75)
+_SHORTEST_SECRET = 16  # of a cookie or a code; a shorter one may be an ordinary word
 
 
 class LoginError(Exception):
@@ -99,11 +103,38 @@ class Keeper:
     def sign_up(self, step: Step, visitor: Visitor) -> Reply:
         sender = visitor if step.identity in (ANONYMOUS, visitor.identity) else None
         session = (sender or self.visitor(step.identity)).session
+        self._courier.mail = ()
         reply = self._courier.send(step, session, self._lookup(visitor), purpose="sign-up")
         visitor.session.forget_csrf()
         if self._courier.guard is not None:
             self._courier.guard.name_account(visitor.identity, visitor.account.username, reply)
         return reply
+
+    def letters(self, answer: Reply) -> tuple[str, ...]:
+        """The mail since a sign-up. What a thread writes later comes with a later answer."""
+        is_expected = answer.feedback is not None and not codes_in((), answer.json)
+        for wait_s in _MAIL_WAITS_S:
+            if is_expected and not self._courier.mail:
+                time.sleep(wait_s)
+                self._courier.get("/", Session())
+        return self._courier.mail
+
+    def let_mail_pass(self) -> None:
+        """Or an earlier account's late mail would be taken for the next one's."""
+        time.sleep(sum(_MAIL_WAITS_S))
+        self._courier.get("/", Session())
+
+    def activate(self, step: Step, visitor: Visitor, codes: dict[str, str]) -> Reply:
+        def lookup(key: str, text: str) -> Json:
+            if key == FROM_IDENTITY:
+                return self._lookup(visitor)(key, text)
+            if text not in codes:
+                raise UnresolvedError("no mail with its code was seen")
+            if len(codes[text]) >= _SHORTEST_SECRET:
+                self._courier.vault.remember(codes[text])
+            return codes[text]
+
+        return self._courier.send(step, visitor.session.copy(), lookup, purpose="sign-up")
 
     def set_up(self, step: Step) -> Reply:
         self._courier.vault.remember(self.founder.password)
@@ -122,7 +153,7 @@ class Keeper:
         reply = self._courier.send(login, visitor.session, self._lookup(visitor), purpose="login")
         visitor.session.forget_csrf()
         for value in visitor.session.cookies.values():
-            if len(value) >= 16:
+            if len(value) >= _SHORTEST_SECRET:
                 self._courier.vault.remember(value)
         return reply
 
@@ -187,6 +218,8 @@ class Keeper:
                 raise LoginError(self.explain(recipe.sign_up, latest))
             if recipe.id_source and recipe.id_step is None:
                 account.id = _read(recipe.id_source, latest)
+            if recipe.activation is not None:
+                self._activate_new(recipe.activation, visitor, latest)
         if not recipe.stays_signed_in:
             visitor.session = Session()
         self._enter_all(recipe.first_entrances, visitor, latest)
@@ -197,6 +230,11 @@ class Keeper:
         if recipe.id_step is not None:
             account.id = _read(recipe.id_source, self.send(recipe.id_step, visitor))
         return visitor
+
+    def _activate_new(self, step: Step, visitor: Visitor, answer: Reply) -> None:
+        codes = codes_in(self.letters(answer), answer.json)
+        if not is_taken(reply := self.activate(step, visitor, codes)):
+            raise LoginError(self.explain(step, reply))
 
     def _enter_all(
         self, entrances: tuple[Entrance, ...], visitor: Visitor, latest: Reply | None
@@ -219,6 +257,11 @@ class Keeper:
 
 def is_success(reply: Reply) -> bool:
     return reply.outcome == "answered" and 200 <= reply.status < 300
+
+
+def is_taken(reply: Reply) -> bool:
+    """An activation that goes well often ends on the login page, as a refusal would."""
+    return reply.outcome == "answered" and reply.status < 400
 
 
 def _read(source: str, reply: Reply | None) -> Json:

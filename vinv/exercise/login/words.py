@@ -21,6 +21,7 @@ ADDS_AN_ACCOUNT = re.compile(
     r"(?:(?:user|account)s?[/_-]?(?:create|add|new)|(?:create|add|new)[_-]?(?:user|account))/?$",
     re.I,
 )
+ACTIVATES = _any_of(r"activat(?:e|ion)|verif(?:y|ication)|confirm(?:ation)?")
 LOGOUT = _any_of(r"log[-_]?o(?:ut|ff)|sign[-_]?out|exit|revoke|blacklist")
 NOT_A_WAY_IN = _any_of(
     r"log[-_]?o(?:ut|ff)|sign[-_]?out|revoke|blacklist|refresh|verify|reset|recover\w*|forgot\w*"

@@ -125,7 +125,8 @@ class _Writer:
         browser = self._browsers[who] = _Browser(who, by_cookie)
         account = self._accounts[who] = {}
         latest = None
-        if recipe.sign_up is not None:
+        # Only the probe can read the app's mail, so such an account has to be given.
+        if recipe.sign_up is not None and recipe.activation is None:
             sender = browser if recipe.stays_signed_in else _Browser(f"new-{who}", False)
             if recipe.sign_up.identity != ANONYMOUS:
                 sender = self._browser(recipe.sign_up.identity)
@@ -167,7 +168,8 @@ class _Writer:
         self._browser(identity)
         if (account := self._accounts.get(identity)) is None:
             raise UnresolvedError(f"{identity} has no {name}")
-        if name == "id" and name not in account:
+        recipe = self._login.recipe(identity)
+        if name == "id" and name not in account and not (recipe and recipe.has_given_id):
             name = "username"
         if name not in account:
             account[name] = self._variable(f"{identity} {name}")

@@ -46,8 +46,11 @@ _PATCHES = {
     "litestar.middleware._internal.exceptions.middleware": "frameworks.litestar:patch",
 }
 
-# Only the exerciser wants to know which keys were asked for.
+# Only the exerciser wants to know which keys were asked for, and what mail was written.
 _FEEDBACK_PATCHES = {
+    "email.message": "mail:patch_message",
+    "email.mime.text": "mail:patch_mime_text",
+    "smtplib": "mail:patch_smtplib",
     "json.decoder": "inputs:patch_json",
     "urllib.parse": "inputs:patch_urllib",
     "werkzeug.datastructures": "inputs:patch_werkzeug_mappings",

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from .. import runs
 from ..runs import Run, end_run, start_run
-from . import asked, channel, faults, handlers, stacks
+from . import asked, channel, faults, handlers, mail, stacks
 from .hooks import quietly
 from .routes import table
 
@@ -137,6 +137,7 @@ class Exchange:
                 "asked": keys or [],
                 "fault": fault and fault | {"unhandled": self.crashed},
                 "blocked": list(run.blocked),
+                "mail": mail.take() if self.steered is None else [],
             }
         )
 
