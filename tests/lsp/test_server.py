@@ -1,12 +1,16 @@
 """A real client, a real `vinv lsp`, and the findings of one real run."""
 
+import json
+import os
 import re
 import shutil
+import subprocess
 
 import pytest
 from lsprotocol.types import DiagnosticSeverity
 from markdown_it import MarkdownIt
 
+from tests.cli.project import VINV
 from tests.episodes.agents import EditingAgent
 from tests.lsp.editor import editing
 from tests.tui.tally import AS_TEXT, GUARD, id_of, tally
@@ -89,3 +93,19 @@ async def test_a_folder_where_vinv_never_ran_stays_untouched(tmp_path):
         editor.type(text)
         assert await editor.hover(text, "f(x") is None
     assert (editor.shown, editor.messages, list(tmp_path.iterdir())) == ({}, [], [file])
+
+
+def test_an_editor_that_has_gone_ends_the_server_quietly(tmp_path):
+    hello = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"capabilities": {}}}
+    body = json.dumps(hello).encode()
+    reading_end, writing_end = os.pipe()
+    os.close(reading_end)
+    with open(writing_end, "wb") as to_nobody:
+        ended = subprocess.run(
+            [*VINV, "lsp"],
+            input=b"Content-Length: %d\r\n\r\n%b" % (len(body), body),
+            stdout=to_nobody,
+            stderr=subprocess.PIPE,
+            cwd=tmp_path,
+        )
+    assert (ended.returncode, ended.stderr) == (0, b"")
