@@ -49,7 +49,8 @@ def as_secret(value: object) -> str | None:
 def holds_secret(value: str, also: Iterable[str] = ()) -> bool:
     if len(value) < _SHORTEST_SECRET:
         return False
-    return any(map(value.__contains__, (*_given, *also)))
+    holds = value.__contains__
+    return any(map(holds, also)) or any(map(holds, _given))
 
 
 def known(value: str, also: Iterable[str] = ()) -> str:

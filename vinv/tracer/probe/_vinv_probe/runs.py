@@ -39,8 +39,7 @@ class Run(recorder.Scope):
 
     @property
     def entered(self) -> set[str]:
-        names = frames.symbol_names
-        return {names[hit] for hit in list(self.hits) if hit in names}
+        return set(filter(None, map(frames.symbol_names.get, list(self.hits))))
 
     def note_exception(self, error: BaseException) -> None:
         if self.feedback and not any(seen is error for seen in self.exceptions):

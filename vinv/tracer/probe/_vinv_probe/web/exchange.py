@@ -125,7 +125,7 @@ class Exchange:
         handler = quietly(self.handler)
         ran = handler is not None and self.entered(handler)
         keys = quietly(self.inputs.keys, run.lookups) if self.inputs else None
-        fault = cause and quietly(faults.describe, cause, handler, ran)
+        fault = cause and quietly(faults.describe, cause, handler, ran, self.status)
         (channel if self.steered is None else self.steered).send(
             {
                 "type": "Feedback",

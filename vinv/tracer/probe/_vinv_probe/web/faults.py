@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from types import FrameType, TracebackType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .. import frames, network
+from .. import frames, network, safe
 from .handlers import Handler
 from .objects import attributes, lineage
 
@@ -199,8 +199,14 @@ def _frames_of(traceback: TracebackType | None) -> Iterator[FrameType]:
         traceback = traceback.tb_next
 
 
-def describe(cause: Cause, handler: Handler | None, handler_ran: bool) -> dict[str, Any]:
+def describe(
+    cause: Cause, handler: Handler | None, handler_ran: bool, status: int | None
+) -> dict[str, Any]:
     """The cause in the shape of `vinv.messages.feedback.Fault`."""
+    if cause.deliberate and status is not None and status < 500:
+        # Refusals are common, and redacting a message and a stack is slow.
+        name = safe.type_name(type(cause.error))
+        return {"exception": name, "message": "", "frames": [], "deliberate": True}
     with cause.as_first_seen() as error:
         fault: dict[str, Any] = dict(frames.failure(error))
     path = [frame for frame in _frames_of(cause.traceback) if not _is_ours(frame)]
