@@ -44,6 +44,11 @@ def unchecked_work(units: Iterable[Unit], reports: Sequence[UnitReport]) -> list
     notes = []
     if untried := [report.id for report in reports if report.reason == _OUT_OF_TIME]:
         notes.append(f"The budget ran out before {some(untried)}. Raise it with --budget.")
+    elif not reports:
+        notes.append(
+            "The app answers, but no route was found in it. If another command sets up its routes, "
+            "give that as `command` in vinv.toml; or name its OpenAPI document as `openapi`."
+        )
     elif not any(unit.entered for unit in wanted) and not any(r.succeeded for r in reports):
         why = next((f": {unit.id}: {unit.refusal}" for unit in wanted if unit.refusal), "")
         advice = " If the app needs arguments or settings, give `command` or `env` in vinv.toml."

@@ -222,6 +222,13 @@ def test_an_app_that_refuses_everything_is_quoted(tmp_path):
     assert not outcome.findings
 
 
+def test_an_app_with_no_routes_is_unchecked_with_a_next_step(tmp_path):
+    (tmp_path / "app.py").write_text("import flask\napp = flask.Flask('a', static_folder=None)")
+    with serving(tmp_path) as world:
+        [note] = explore(world).result.unchecked
+    assert "no route was found" in note and "`command`" in note
+
+
 def test_a_suffix_that_any_path_may_have_is_one_endpoint(tmp_path):
     (tmp_path / "app.py").write_text(
         "import sys\nfrom wsgiref.simple_server import make_server\n"
