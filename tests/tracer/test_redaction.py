@@ -130,3 +130,11 @@ def test_a_short_plain_secret_is_not_cut_out_of_longer_words():
     expected = r"invalid literal: '[redacted]', 'a\n[redacted]', [redacted]1"
     assert redact.known(text, ["liter"]) == expected
     assert redact.known("xhunter2x", ["hunter2"]) == "x[redacted]x"
+
+
+def test_an_error_that_wraps_another_gives_its_words_without_calling_it():
+    class LoudError(Exception):
+        def __str__(self):
+            raise AssertionError("user code ran")
+
+    assert safe.plain_message(ValueError(LoudError("no such rate"))) == "no such rate"

@@ -83,7 +83,9 @@ def plain_message(error: BaseException) -> str:
     built_in = (
         type(method) is WrapperDescriptorType and method.__objclass__.__module__ == "builtins"
     )
-    if built_in and all(map(is_plain, arguments)):
+    if built_in and len(arguments) == 1 and issubclass(type(arguments[0]), BaseException):
+        arguments = _arguments(arguments[0])  # as in `raise ValueError(error)`
+    elif built_in and all(map(is_plain, arguments)):
         return str(error)
     return ", ".join(str(a) if is_plain(a) else summary(a) for a in arguments[:_ITEMS_SHOWN])
 
