@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from vinv.messages.plan import Credential
-from vinv.services.discovery.configured import FROM_SETTINGS
 from vinv.services.discovery.draft import Draft
 from vinv.services.discovery.environment import expand
 from vinv.services.discovery.first_account import FirstAccount, first_account
@@ -37,7 +36,7 @@ def _configured(draft: Draft) -> Iterator[Credential]:
     for login in draft.start.settings.logins:
         username, password = (expand(t, draft, "logins") for t in (login.username, login.password))
         headers = {name: expand(text, draft, "logins") for name, text in login.headers.items()}
-        yield Credential(username, password, headers, login.admin, FROM_SETTINGS)
+        yield Credential(username, password, headers, login.admin, "vinv's settings")
 
 
 def _seeded(draft: Draft) -> Iterator[Credential]:

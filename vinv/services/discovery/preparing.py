@@ -22,7 +22,8 @@ _SCHEMA = re.compile(
 _MIGRATE = re.compile(r"(db|database)-(init|upgrade|migrate)|(set|upgrade|migrate)-?db|migrate")
 _SET_UP = re.compile(r"init(iali[sz]e)?|setup")
 _SEED = re.compile(
-    r"seed([-_]?(db|database|data|all))?|(populate|bootstrap)([-_]?(db|data))?"
+    r"seed([-_]?(demo|dev|local|sample|example))?([-_]?(db|database|data|all))?"
+    r"|(populate|bootstrap)([-_]?(db|data))?"
     r"|(load[-_]?)?init(ial)?([-_]db)?[-_]?data|load[-_]?fixtures"
 )
 _LAUNCHER = re.compile(r"run|main|__main__|start|serve|server|wsgi|asgi")
