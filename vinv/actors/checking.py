@@ -83,6 +83,11 @@ def replay(assignment: Assignment, order: orders.Replay) -> ReplayResult:
         if finding.repeats == "unconfirmed" and result.finding and result.finding.id == finding.id:
             now = replace(now, repeats="confirmed")
         assignment.commit(findings=(now,) if now != finding else ())
+    if today := result.finding:
+        today = replace(today, case=finding.case, reproduce=finding.reproduce)
+        if today.id == finding.id:
+            today = replace(today, cause=finding.cause, repeats=now.repeats)
+        result = replace(result, finding=today)
     return result
 
 
