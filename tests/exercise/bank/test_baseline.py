@@ -60,3 +60,10 @@ def test_each_rule_can_be_broken():
         *(("/n", "range"), ("/state", "one-of"), ("/code", "length")),
         *(("/rows/*", "descending"), ("/n", "never-null")),
     }
+
+
+def test_no_range_is_learned_for_an_id():
+    learner = Learner()
+    for n in range(6):
+        learner.see("GET /", {"id": n, "ownerId": n, "tag_ids": [n], "paid": n}, SIEVE)
+    assert [each.pointer for each in learner.invariants("") if each.rule == "range"] == ["/paid"]

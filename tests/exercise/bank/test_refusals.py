@@ -1,6 +1,7 @@
 import time
 
 import pytest
+from msgspec.structs import replace
 
 from tests.exercise.bank.apps import diary
 from tests.exercise.login.support import Served, step
@@ -9,7 +10,7 @@ from vinv.exercise.bank.regress import regress
 from vinv.exercise.login.discover import log_in
 from vinv.exercise.runner import Runner
 from vinv.messages.bank import Bank
-from vinv.messages.case import USER, Case
+from vinv.messages.case import OTHER_USER, USER, Case
 from vinv.messages.codec import from_json, to_json
 
 TEAR_OUT = "DELETE /pages/{number}"
@@ -24,15 +25,15 @@ CASES = [
 ]
 
 
-def bank_of(app):
+def bank_of(app, previous=None, identities=2):
     with Runner(app) as runner:
         log_in(runner, app.catalog(runner))
+        runner.courier.plan = replace(runner.login, recipes=runner.login.recipes[:identities])
         collector = Collector()
         for case in CASES:
             collector.offer(case, runner.run(case, timeout=60))
-        return from_json(
-            to_json(build_bank(runner, collector, Bank(), time.monotonic() + 600)), Bank
-        )
+        bank = build_bank(runner, collector, previous or Bank(), time.monotonic() + 600)
+        return from_json(to_json(bank), Bank)
 
 
 def told(result):
@@ -61,3 +62,12 @@ def test_a_lost_check_is_told_until_it_is_accepted(tmp_path, lost, hides, unit, 
         assert (told(harmless), harmless.skipped) == ([], ())
         assert told(result) == [("contract", "degraded", unit, detail)]
         assert told(regress(app, result.accepted)) == []
+
+
+def test_an_identity_that_logs_in_only_in_a_later_pass_is_tried_against_the_old_cases(tmp_path):
+    with Served(diary.create_app, source_root=str(tmp_path)) as app:
+        first = bank_of(app, identities=1)
+        later = bank_of(app, first)
+    assert OTHER_USER not in {each.identity for each in first.refusals}
+    assert later.cases == first.cases
+    assert [each.status for each in later.refusals if each.identity == OTHER_USER] == [403]

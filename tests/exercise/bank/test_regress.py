@@ -161,7 +161,10 @@ def test_an_invariant_sees_through_volatile_values_but_only_in_changed_code(app)
     assert {each.unit for each in bank.invariants} <= {"GET /weights", "POST /jars"}
 
     app.become("order", edited=False)
-    assert regress(app, bank).diffs == ()
+    unedited = regress(app, bank)
+    assert unedited.diffs == () and "ascending" not in {
+        i.rule for i in unedited.accepted.invariants
+    }
     app.become("order")
     [(kind, _, unit, detail)] = told(regress(app, bank))
     assert (kind, unit) == ("behavior", "GET /weights")

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from itertools import groupby
 
 from msgspec.structs import replace
 
@@ -107,8 +108,8 @@ def build_bank(
     """
     if not runner.resettable:
         return previous
-    previous = _with_outbound(runner, collector, previous)
     source = source_digest(runner.courier.access.source_root)
+    previous = _with_outbound(runner, collector, _with_new_outsiders(runner, previous, source))
     covered = _units_of(previous.cases)
     essential, optional = _new_cases(runner, collector, previous, source)
     if not essential and not optional:
@@ -141,6 +142,17 @@ def build_bank(
         refusals=previous.refusals + refusals,
         outbound=previous.outbound,
     )
+
+
+def _with_new_outsiders(runner: Runner, bank: Bank, source: str) -> Bank:
+    """An identity that could not log in when a case was banked has not been tried against it."""
+    if not bank.cases or all(bank.login.recipe(each.identity) for each in runner.login.recipes):
+        return bank
+    found = {(each.case, each.index, each.identity): each for each in bank.refusals}
+    for _, batch in groupby(bank.cases, key=lambda banked: banked.batch):
+        for each in find_refusals(runner, [banked.case for banked in batch], source):
+            found.setdefault((each.case, each.index, each.identity), each)
+    return replace(bank, refusals=tuple(found.values()), login=runner.login)
 
 
 def _with_outbound(runner: Runner, collector: Collector, bank: Bank) -> Bank:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from vinv.exercise.bank import volatile
 from vinv.exercise.bank.baseline import Field, Sieve
+from vinv.exercise.inputs.values import words_of
 from vinv.messages.bank import Invariant
 from vinv.messages.case import Json
 
@@ -98,7 +99,8 @@ def _supported(evidence: _Evidence, unit: str, outline: str, source: str) -> Ite
         yield Invariant(unit, outline, "one-of", support, source, members=members)
     elif evidence.lengths:
         yield Invariant(unit, outline, "length", support, source, *_pair(evidence.lengths))
-    if evidence.numbers:
+    is_id = not {"id", "ids", "pk"}.isdisjoint(words_of(outline.rstrip("/*").rpartition("/")[2]))
+    if evidence.numbers and not is_id:  # the next record's id lies outside any range
         yield Invariant(unit, outline, "range", support, source, *_pair(evidence.numbers))
     if evidence.ordered_support >= MIN_SUPPORT and evidence.orders:
         ascending = "ascending" in evidence.orders

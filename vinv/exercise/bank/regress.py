@@ -182,14 +182,12 @@ class _Tally:
         return found
 
     def _violations(self, unit: str, reply: Reply, played: Played) -> list[Change]:
-        watched = [
-            each
-            for each in self.bank.invariants
-            if each.unit == unit and not self._is_same_code(each.source)
-        ]
+        """One that the same code breaks is not raised, but `--accept` drops it too."""
+        watched = [each for each in self.bank.invariants if each.unit == unit]
         broken = invariants.violations(watched, reply.json, played.sieve)
         self.broken.update(broken)
-        return [Change("behavior", "degraded", invariants.describe(each)) for each in broken]
+        raised = (each for each in broken if not self._is_same_code(each.source))
+        return [Change("behavior", "degraded", invariants.describe(each)) for each in raised]
 
     def _latencies(
         self, batch: list[BankedCase], runs: list[list[Played]]
