@@ -1,6 +1,7 @@
 """What a pass reached, and what it could not."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from statistics import median
 
 from vinv.exercise.explore.unit import BROKE_THE_EXPLORER, Unit, reported
 from vinv.exercise.judge.rules import CHOSEN_ERROR
@@ -22,13 +23,14 @@ def unit_reports(
         before = reports.get(unit.id, UnitReport(unit.id))
         succeeded = unit.succeeded or before.succeeded
         reason = unit.skipped or unit.refusal or before.reason or _OUT_OF_TIME
+        times = unit.successes_s or unit.latencies  # a refusal is quick, however slow the route
         reports[unit.id] = UnitReport(
             unit.id,
             unit.calls + before.calls,
             succeeded,
             service,
             None if succeeded else reason,
-            round(unit.latency * 1000, 2) if unit.latencies else before.median_ms,
+            round(median(times) * 1000, 2) if times else before.median_ms,
         )
     return tuple(reports.values())
 

@@ -15,7 +15,7 @@ from vinv.exercise.explore.scene import Scene, Sent
 from vinv.exercise.explore.session import OutOfTime, Session
 from vinv.exercise.explore.sightings import Sightings
 from vinv.exercise.explore.unit import Unit, reported
-from vinv.exercise.inputs.draft import COMPARED, Draft
+from vinv.exercise.inputs.draft import COMPARED, RECORDED, Draft
 from vinv.exercise.login.discover import log_in
 from vinv.exercise.runner import Runner
 from vinv.exercise.scorecard import IGNORED
@@ -84,8 +84,9 @@ class _Sampler(Corpus):
         text = sent_text([case])
         if len(story) > MAX_STEPS or len(text) > MAX_CASE_TEXT or self._redact(text) != text:
             return
-        is_benign = not any(entry.is_hostile for entry in story)
-        compared = any(cause.label == COMPARED for entry in story for cause in entry.causes)
+        labels = {cause.label for entry in story for cause in entry.causes}
+        is_benign = RECORDED not in labels and not any(entry.is_hostile for entry in story)
+        compared = COMPARED in labels
         arms = set(reply.feedback.arms if reply.feedback else ())
         taken = self._arms.setdefault(unit.id, set())
         handled = is_benign and compared and sent.accepted and not arms <= taken
@@ -140,7 +141,7 @@ class Prober:
         self._news = self._news_at = 0
 
     def explore(
-        self, aim: Aim, cases: Iterable[Case], budget_s: float, *, insist: bool = False
+        self, aim: Aim, scenarios: Iterable[WrittenCase], budget_s: float, *, insist: bool = False
     ) -> Learned:
         """Ends by counts of requests, so that a busy machine is slower and no less thorough.
 
@@ -149,7 +150,6 @@ class Prober:
         session, focus = self._session, _Focus(self._session, aim, self._root)
         session.deadline = monotonic() + budget_s
         explorer = Explorer(session, (), self._skip_reason, focus)
-        scenarios = [WrittenCase("given", case, ()) for case in cases]
         explorer.explore(lambda unit: self._take_turn(focus), scenarios)
         self.aimed = [unit for unit in self._units() if focus.is_near(unit)]
         if insist and not focus.everywhere and focus.has_missed():

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vinv.exercise.bank.batch import Played, play
-from vinv.exercise.bank.written import load_cases
+from vinv.exercise.bank.written import WrittenCase, load_cases
 from vinv.exercise.runner import Runner
-from vinv.messages.case import Case
 from vinv.messages.errors import VinvError
 from vinv.messages.finding import Finding
 from vinv.messages.plan import ServicePlan
@@ -172,9 +171,10 @@ class _Service:
             self._checks.aim, self._given(), self._budget_s, insist=insist
         )
 
-    def _given(self) -> list[Case]:
-        written = load_cases(self._sides.base.folder, self._name)
-        return [*self._terms.cases.get(self._name, ()), *(each.case for each in written)]
+    def _given(self) -> list[WrittenCase]:
+        known = self._terms.cases.get(self._name, ())
+        findings = (WrittenCase("a finding", case, (), provokes=True) for case in known)
+        return [*findings, *load_cases(self._sides.base.folder, self._name)]
 
     def _batch(self, learned: Learned, found: Learned) -> Batch:
         """A value that only the candidate compares for is one that it may mean to refuse."""

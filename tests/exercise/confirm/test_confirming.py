@@ -83,3 +83,16 @@ def test_a_search_that_ran_out_of_time_can_go_on():
         confirmation = sight_after_a_long_history(served, runner)
         assert confirmation.run(0, 0).repeats == "unconfirmed"
         assert confirmation.run(monotonic() + 60, monotonic() + 60).repeats == "confirmed"
+
+
+def test_a_refused_step_is_dropped_even_with_no_time_to_shrink():
+    steps = [PAY, SIGN_UP, SIGN_UP, PAY]
+    journal = [Entry(number, each, [], changed=True) for number, each in enumerate(steps)]
+    with Served(create_app) as served, Runner(served) as runner:
+        _, bench = survey(runner, served.access, IgnoreSettings())
+        *_, reply = (bench.step(each) for each in steps)
+        sighted = bench.judge.defect([PAY], reply, None)
+        sighting = Sighting(sighted, journal[-1], journal, journal, True)
+        confirmation = Confirmation(bench, sighting, 5.0, itertools.count(1).__next__)
+        found = confirmation.run(0, monotonic() + 60)
+    assert (found.repeats, found.case.steps) == ("confirmed", (SIGN_UP, SIGN_UP, PAY))

@@ -5,7 +5,7 @@ from vinv.exercise.explore.solving import Solver
 from vinv.exercise.passes import plan_pass, run_pass
 from vinv.exercise.replay import replay
 from vinv.messages.exploration import Checkpoint, Found, PassOrder, Progress
-from vinv.messages.plan import MADE_UP, PrepareStep
+from vinv.messages.plan import MADE_UP, Credential, PrepareStep
 from vinv.messages.settings import IgnoreSettings
 
 VAULT_CASE = """
@@ -60,6 +60,20 @@ def test_sequences_and_stored_poison_shrink_to_the_steps_that_matter(tmp_path):
     assert causes["GET /orders"] == "an empty value"
     assert causes["GET /summary"] == "long text"
     assert causes["POST /tags"] == "the same value twice"
+
+
+def test_a_workflow_is_followed_between_two_given_accounts_and_round_again(tmp_path):
+    keys = tuple(Credential(headers={"X-Key": key}) for key in ("clerk-key-0001", "boss-key-0002"))
+    with serving(copy_app("approvals", tmp_path), credentials=keys) as world:
+        outcome = explore(world)
+    assert all(unit.succeeded for unit in outcome.result.units)
+    found = outcome.by_function()
+    assert {name: finding.exception for name, finding in found.items()} == {
+        "submit": "KeyError",
+        "reject": "ZeroDivisionError",
+    }
+    actions = [step.path.rpartition("/")[2] for step in found["reject"].case.steps]
+    assert actions == ["claims", "lines", "submit", "reject", "reopen", "submit", "reject"]
 
 
 def test_refusals_and_what_the_input_asked_for_are_not_findings(tmp_path):

@@ -47,6 +47,7 @@ class WrittenCase(Record):
     name: str
     case: Case
     expectations: tuple[Expectation, ...]  # one for each step
+    provokes: bool = False  # it is a finding's, so any of its values may be the harmful one
 
 
 class _MistakeError(Exception):

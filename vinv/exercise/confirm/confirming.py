@@ -8,11 +8,19 @@ from time import monotonic
 from msgspec.structs import replace
 
 from vinv.exercise.confirm.linking import with_references
-from vinv.exercise.confirm.shrinking import fewer_steps, renamed, simpler_values
+from vinv.exercise.confirm.shrinking import fewer_steps, renamed, simpler_values, without
 from vinv.exercise.explore.journal import Entry, case_of, closure, things_of, with_sent_values
 from vinv.exercise.explore.sightings import Sighting
-from vinv.exercise.inputs.draft import COMPARED, MISSING, ORDINARY, fields, lookup, parts_of
-from vinv.exercise.inputs.hostile import DUPLICATE, LONG_TEXT, MISSING_KEY, NOT_A_NUMBER
+from vinv.exercise.inputs.draft import (
+    COMPARED,
+    MISSING,
+    ORDINARY,
+    RECORDED,
+    fields,
+    lookup,
+    parts_of,
+)
+from vinv.exercise.inputs.hostile import DUPLICATE, LONG_TEXT, MISSING_KEY, NOT_A_NUMBER, WRONG_FORM
 from vinv.exercise.judge.bench import CHEAP_RESET_S, Bench
 from vinv.exercise.wire import Reply
 from vinv.messages.case import Case
@@ -30,6 +38,7 @@ _TELLING_MESSAGES = (
     (r"invalid literal for int|could not convert string to float", NOT_A_NUMBER),
     (r"^MultiValueDictKeyError", MISSING_KEY),
 )
+_NOT_ABOUT_NUMBERS = re.compile(r"isoformat|\b(date|time|uuid|json)", re.I)
 
 
 def describe(sighting: Sighting, found: Finding, case: Case, suspects: list[Entry]) -> Finding:
@@ -45,13 +54,15 @@ def describe(sighting: Sighting, found: Finding, case: Case, suspects: list[Entr
                 same = repr(kept) == repr(sent)
                 shrunk = type(kept) is type(sent) and len(suspects) <= len(sighting.scene)
                 if step.unit == entry.step.unit and (same or shrunk):
-                    harm = {ORDINARY: 0, COMPARED: 1}.get(cause.label, 2)
+                    harm = {ORDINARY: 0, RECORDED: 0, COMPARED: 1}.get(cause.label, 2)
                     rank = (harm, same and kept is not MISSING, number)
                     best = max(best or (rank, cause.label), (rank, cause.label))
     (harm, _, number), label = best or ((0, False, 0), "")
     # Text can grow long by way of a comparison or a mutation, which leave no such label.
     if harm < 2 and (long := _steps_with_long_text(case)):
         return replace(found, case=case, cause=LONG_TEXT, trigger=long[-1])
+    if label == NOT_A_NUMBER and _NOT_ABOUT_NUMBERS.search(found.summary):
+        label = WRONG_FORM
     if harm:
         return replace(found, case=case, cause=label, trigger=number)
     told = (cause for pattern, cause in _TELLING_MESSAGES if re.search(pattern, found.summary))
@@ -136,7 +147,14 @@ class Confirmation:
                 case = fewer_steps(shrunk, self._fails_afresh)
             elif shrunk != case and len(case.steps) <= 3:
                 case = simpler_values(case, self._fails_afresh)
+        case = self._without_refused(case)
         return case, self._steadiness(case)
+
+    def _without_refused(self, case: Case) -> Case:
+        """Even if time is up: a replay takes a refused first step for a set-up that has broken."""
+        replies = self._answers.get(case, ())
+        shorter = without(case, {n for n, reply in enumerate(replies) if 400 <= reply.status < 500})
+        return shorter if shorter != case and self._shows(shorter, afresh=True) else case
 
     def _steadiness(self, case: Case) -> Repeats:
         """One failure may be luck. Where it costs little, the case must keep failing."""

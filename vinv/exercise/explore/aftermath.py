@@ -12,6 +12,7 @@ from vinv.exercise.inputs.draft import Draft, Want
 
 _MAX_READS, _MAX_WRITES = 8, 6  # after one write
 _STATIC_AFTER = 8  # identical answers; such a page is seldom read back
+_SLOW_READ_S = 0.3
 _WRITES_PER_AUDIT = 40
 _AUDIT_SHARE = 0.25  # of the time
 _RESET_SHARE = 0.2
@@ -54,9 +55,16 @@ class Aftermath:
         others = [seed for seed in related if seed not in own]
         for seed in (*own, *self._some(others, _MAX_READS - len(own))):
             is_static = seed.unit.unchanged > _STATIC_AFTER and self._session.rng.random() < 0.8
-            if self._session.epoch == epoch and not is_static:
+            if self._session.epoch == epoch and not is_static and self._can_afford(seed.unit):
                 broke |= self._play(seed, scene).failed
         return broke
+
+    def _can_afford(self, reader: Unit) -> bool:
+        """A slow report is read back the less often, the slower it is."""
+        quickest_s = min(reader.successes_s, default=0.0)
+        return (
+            quickest_s < _SLOW_READ_S or self._session.rng.random() < _SLOW_READ_S / 2 / quickest_s
+        )
 
     def _play(self, seed: Seed, scene: Scene) -> Sent:
         """As whoever wrote, unless only another identity is let in."""
@@ -97,7 +105,7 @@ class Aftermath:
             return
         session, started, self._unaudited = self._session, monotonic(), 0
         for unit in list(session.units.values()):
-            if unit.active and unit.base and not unit.operation.writes:
+            if unit.active and unit.base and not unit.operation.writes and self._can_afford(unit):
                 plain = [
                     s for s in unit.seeds if s.accepted and not (s.draft.is_hostile or s.setup)
                 ]

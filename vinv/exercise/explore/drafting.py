@@ -20,7 +20,7 @@ from vinv.exercise.inputs.draft import (
 )
 from vinv.exercise.inputs.values import ValueMaker, is_pause, words_of
 from vinv.exercise.login.words import LOGIN, LOGOUT
-from vinv.messages.case import ADMIN, ANONYMOUS, USER, Encoding
+from vinv.messages.case import ADMIN, ANONYMOUS, OTHER_USER, USER, Encoding
 
 _PEOPLE = {"user", "owner", "author", "assignee", "creator", "member", "customer", "account"}
 _STAFF_WORDS = {"admin", "staff", "backoffice"}
@@ -42,7 +42,12 @@ def identities(session: Session, operation: Operation) -> list[str]:
     # Such pages often turn a mere user away with a redirect, which looks like success.
     if not is_door(operation) and _STAFF_WORDS & set(words_of(operation.path)[:3]):
         order = (ADMIN, USER, ANONYMOUS)
-    return [name for name in order if name in session.bench.runner.identities]
+    runner = session.bench.runner
+    names = [name for name in order if name in runner.identities]
+    other = runner.login.recipe(OTHER_USER) if OTHER_USER in runner.identities else None
+    if other and other.credential is not None and USER in names:
+        names.insert(names.index(USER) + 1, OTHER_USER)  # a given account may have another role
+    return names
 
 
 def encodings(operation: Operation) -> list[Encoding]:

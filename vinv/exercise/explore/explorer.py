@@ -120,7 +120,7 @@ class Explorer:
             for unit in sorted(self._session.units.values(), key=_solving_order):
                 self._solve(unit)
             for written in scenarios:
-                if obstacle := play_scenario(self._session, written.case):
+                if obstacle := play_scenario(self._session, written):
                     self.unplayed.append(f'The case "{written.name}" stopped short: {obstacle}.')
             while self._advance():
                 self._aftermath.recover()

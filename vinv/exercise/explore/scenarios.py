@@ -2,21 +2,22 @@
 
 from urllib.parse import parse_qsl
 
+from vinv.exercise.bank.written import WrittenCase
 from vinv.exercise.catalog import Operation
 from vinv.exercise.catalog.model import outline
 from vinv.exercise.explore.journal import Ref, Thing
 from vinv.exercise.explore.scene import Scene, Sent
 from vinv.exercise.explore.session import Session
 from vinv.exercise.explore.unit import Unit
-from vinv.exercise.inputs.draft import Draft, Tree, Want, parts_of, transform
+from vinv.exercise.inputs.draft import RECORDED, Cause, Draft, Tree, Want, parts_of, transform
 from vinv.exercise.wire.references import UnresolvedError, parse_from
-from vinv.messages.case import FROM_STEP, Case, Step
+from vinv.messages.case import FROM_STEP, Step
 
 
-def play_scenario(session: Session, case: Case) -> str:
+def play_scenario(session: Session, written: WrittenCase) -> str:
     """Why it could not be run to its end; empty if it was."""
     scene, earlier = Scene(closely=True), list[Sent]()
-    for step in case.steps:
+    for number, step in enumerate(written.case.steps, 1):
         unit, parts = _place(session, step)
         if not unit.active:
             return f"{unit.id} is left alone, since {unit.skipped or 'the app does not serve it'}"
@@ -24,7 +25,9 @@ def play_scenario(session: Session, case: Case) -> str:
             parts = transform(parts, lambda _, leaf: _refer(session, leaf, earlier, scene))
         except UnresolvedError as error:
             return str(error)
-        sent = session.send(unit, Draft(parts, step.inputs.encoding, step.identity), scene)
+        is_recorded = written.provokes and number < len(written.case.steps)
+        causes = (Cause(RECORDED),) if is_recorded else ()
+        sent = session.send(unit, Draft(parts, step.inputs.encoding, step.identity, causes), scene)
         if sent.reply.outcome == "not-sent":
             return sent.reply.detail
         if sent.seed and not sent.failed:

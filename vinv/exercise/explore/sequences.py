@@ -1,18 +1,22 @@
 """Several requests about the same resources: repeats, uses after deletion, state machines."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 from vinv.exercise.explore.aftermath import Aftermath
 from vinv.exercise.explore.nouns import deletes, noun_of
 from vinv.exercise.explore.scene import Scene
 from vinv.exercise.explore.session import Session
+from vinv.exercise.explore.stage import Stage
+from vinv.exercise.explore.sweeping import field_values
 from vinv.exercise.explore.unit import Move, Seed, Task, Unit
+from vinv.exercise.inputs.draft import COMPARED, ORDINARY, Draft, fields
 
 MAX_TRAIL = 7
 _MAX_TRAILS_PER_UNIT = 30
 _MAX_NEXT_MOVES = 24
 _MAX_WALK = 12
+_MAX_STORED_FIELDS, _MAX_STORED_OPERANDS = 12, 12
 _EVERY_ORDER_UP_TO = 3  # trails this short are extended even if they reached nothing new
 
 
@@ -32,6 +36,11 @@ def _plain_seeds(unit: Unit) -> list[Seed]:
     return [*distinct.values(), *refused[:2]] if working else furthest[:3]
 
 
+def _is_locked(unit: Unit) -> bool:
+    """It has never succeeded, or only on a guessed id."""
+    return unit.base is None or not unit.base.nouns
+
+
 class Sequencer:
     def __init__(self, session: Session, aftermath: Aftermath) -> None:
         self._session, self._aftermath = session, aftermath
@@ -39,11 +48,64 @@ class Sequencer:
         self._trails: Counter[Unit] = Counter()
 
     def plan(self, seed: Seed, delay: int) -> None:
-        if seed.accepted and seed.unit.operation.writes and not seed.draft.is_hostile:
-            trail = (*seed.setup, Move(seed.unit, seed.draft))
-            self._plan(trail, delay + (1 if seed.first_anywhere or seed is seed.unit.base else 2))
-            if seed is seed.unit.base and seed.nouns and seed.unit.operation.method == "POST":
-                seed.unit.plan(delay, self._orphan(trail, seed.nouns))
+        unit = seed.unit
+        if not (seed.accepted and unit.operation.writes) or seed.draft.is_hostile:
+            return
+        trail = (*seed.setup, Move(unit, seed.draft))
+        self._plan(trail, delay + (1 if seed.first_anywhere or seed is unit.base else 2))
+        if seed is not unit.base:
+            return
+        if seed.nouns and unit.operation.method == "POST":
+            unit.plan(delay, self._orphan(trail, seed.nouns))
+        self._plan_unlocking(trail, seed.nouns)
+        if len(seed.setup) > 1:
+            unit.plan(delay, self._twice(trail))
+        for index in range(len(seed.setup)):
+            unit.plan(delay, self._vary_earlier(trail, index, hostile=False))
+            unit.plan(delay + 1, self._vary_earlier(trail, index, hostile=True))
+
+    def _twice(self, trail: tuple[Move, ...]) -> Task:
+        """The last step may lead back to the start, as reopening does."""
+        self._play(trail * 2)
+        yield
+
+    def _plan_unlocking(self, trail: tuple[Move, ...], nouns: set[str]) -> None:
+        """A write that is always refused may be waiting for this one, as paying does for items."""
+        for unit in self._session.units.values():
+            if unit.entered and unit.operation.writes and _is_locked(unit):
+                related = (s for s in unit.seeds if s.nouns & nouns and not s.draft.is_hostile)
+                furthest = {s.draft.identity: s for s in sorted(related, key=lambda s: s.reach)}
+                for seed in furthest.values():
+                    unit.plan(0, self._unlock(trail, seed), at_once=True)
+
+    def _unlock(self, trail: tuple[Move, ...], seed: Seed) -> Task:
+        if _is_locked(unit := seed.unit):
+            scene = self._play(trail)
+            with unit.rebasing():
+                self._session.send(unit, seed.draft, scene)
+        yield
+
+    def _vary_earlier(self, trail: tuple[Move, ...], index: int, *, hostile: bool) -> Task:
+        """A value that one step stores may break only the last, which needs that step first."""
+        session, move = self._session, trail[index]
+        stage = Stage(session, move.unit, trail[:index])
+        for draft in self._variations(move, hostile):
+            if (sent := stage.attempt(draft)) and sent.accepted:
+                for later in trail[index + 1 :]:
+                    if not session.send(later.unit, later.draft, stage.scene).accepted:
+                        break
+                stage.retire()
+            yield
+
+    def _variations(self, move: Move, hostile: bool) -> Iterator[Draft]:
+        stored = [address for address, _ in fields(move.draft.parts) if address[0] == "body"]
+        for address in stored[:_MAX_STORED_FIELDS]:
+            for value in field_values(self._session, move.unit, move.draft, address):
+                if value.first and value.boundary and bool(value.cause) == hostile:
+                    yield move.draft.put(address, value.value, value.cause or ORDINARY)
+            compared = () if hostile else move.unit.operands.get(address, ())
+            for operand in compared[:_MAX_STORED_OPERANDS]:
+                yield move.draft.put(address, operand, COMPARED)
 
     def _orphan(self, trail: tuple[Move, ...], parents: set[str]) -> Task:
         """Delete each resource that a new one refers to, and read what is left."""

@@ -179,6 +179,9 @@ class Session:
         is_telling = not draft.causes and (entered or not unit.entered)
         # A plain request that broke the handler says more than a later one that was turned away.
         is_telling &= reply.status >= 500 or not unit.broke
+        # So does one about a resource that exists, than a guess at an id.
+        is_telling &= reply.status != 404 or not unit.met_resource
+        unit.met_resource |= is_telling and entered and bool(sent.targets) and reply.status != 404
         if not unit.succeeded and (is_telling or not unit.refusal):
             unit.refusal = explain_refusal(operation, sent.entry.step, reply)
             unit.broke = reply.status >= 500

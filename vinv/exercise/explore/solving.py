@@ -5,7 +5,7 @@ from itertools import product
 
 from vinv.exercise.catalog.model import outline
 from vinv.exercise.explore.drafting import Drafter, encodings, identities, is_door
-from vinv.exercise.explore.nouns import KEYS, deletes, split_name
+from vinv.exercise.explore.nouns import KEYS, deletes, key_of, split_name
 from vinv.exercise.explore.repairs import Repairs
 from vinv.exercise.explore.scene import Scene, Sent
 from vinv.exercise.explore.session import Session
@@ -20,7 +20,7 @@ from vinv.exercise.inputs.draft import (
     fields,
 )
 from vinv.exercise.inputs.values import is_pause
-from vinv.exercise.judge.rules import is_blocked
+from vinv.exercise.judge.rules import is_blocked, is_entered
 from vinv.messages.case import ADMIN, ANONYMOUS, Encoding
 
 MAX_ATTEMPTS = 60
@@ -32,6 +32,7 @@ _MAX_PATHS = 8
 # The shares of optional members to send, in the body and in the query.
 _WHOLE_BODY, _BARE, _EVERYTHING = (1.0, 0.0), (0.0, 0.0), (1.0, 1.0)
 _SLOW_S = 0.3
+_WRONG_STATE = (400, 403, 409, 422)
 
 
 def _is_word(value: Tree) -> bool:
@@ -46,6 +47,7 @@ class Solver:
         self._drafter = Drafter(session, unit.operation)
         self._identities = identities(session, unit.operation)
         self._paths = self._path_choices()
+        self._existing: list[dict[str, Tree]] = []  # the paths that the handler did not miss
         self._failures = self._misses = 0
         self._tried_encodings: list[str] = []
         self._repairs = Repairs(session, unit.operation)
@@ -83,11 +85,8 @@ class Solver:
             self._follow_page()
         for _ in range(_MAX_LOGIN_ATTEMPTS if is_door(self._operation) else MAX_ATTEMPTS):
             learned, draft, cost_s = unit.learned, self._draft(), self._session.cost_s
-            earlier_base, unit.base = unit.base, None  # what succeeds now is the better base
-            try:
+            with unit.rebasing():
                 sent = Stage(self._session, unit).attempt(draft)
-            finally:
-                unit.base = unit.base or earlier_base
             grew = unit.learned != learned and not self._looks_same(draft)
             if sent is None:
                 return
@@ -108,12 +107,10 @@ class Solver:
         for name in filter(is_pause, self._operation.query.properties):
             draft = draft.put(("query", name), 0)
         if unit.base and draft.parts != unit.base.draft.parts:
-            slow_base, unit.base = unit.base, None
+            slow_base = unit.base
             unit.latencies.clear()
-            try:
+            with unit.rebasing():
                 Stage(self._session, unit).attempt(draft)
-            finally:
-                unit.base = unit.base or slow_base
             if unit.base is not slow_base:
                 unit.seeds[:] = [seed for seed in unit.seeds if seed is not slow_base]
                 self._session.cost_s = cost_s
@@ -194,6 +191,8 @@ class Solver:
         reply, repairs, entered = sent.reply, self._repairs, self._unit.entered
         if reply.outcome != "answered":
             return reply.outcome == "dropped" and entered and self._next_path()
+        if sent.targets and reply.status in _WRONG_STATE and is_entered(self._operation, reply):
+            self._note_existing(sent.targets[-1].noun)
         if reply.denied:
             return (
                 repairs.use_own_account(draft)
@@ -217,6 +216,15 @@ class Solver:
             or self._next_encoding(draft)
             or (entered and repairs.climb(draft, sent))
         )
+
+    def _note_existing(self, noun: str) -> None:
+        """If the route is named after it, the id of anything else could work only by luck."""
+        self._existing.append(self._paths[0])
+        name = self._operation.parameters[-1]
+        if key_of(self._operation.path, name)[0] == noun:
+            self._paths[1:] = [
+                path for path in self._paths[1:] if getattr(path[name], "noun", noun) == noun
+            ]
 
     def _look_elsewhere(self, sent: Sent) -> bool:
         has_keys = not self._operation.declared and self._operation.query.properties
@@ -253,6 +261,9 @@ class Solver:
         while len(self._paths) > 1:
             if self._paths.pop(0) != self._paths[0]:
                 return True
+        if self._existing and self._paths != self._existing[:1]:
+            self._paths = self._existing[:1]  # other changes are wasted on what is not there
+            return True
         return False
 
     def _next_encoding(self, draft: Draft) -> bool:

@@ -29,7 +29,7 @@ from vinv.exercise.inputs.draft import (
     name_of,
     transform,
 )
-from vinv.exercise.inputs.hostile import Hostile, hostile_bodies, hostile_values
+from vinv.exercise.inputs.hostile import Hostile, flavour, hostile_bodies, hostile_values
 
 MAX_FIELDS = 300  # of one operation
 TRIAL_KEY = "name"  # sent though nobody asked for it, to see what the code does with keys
@@ -132,6 +132,8 @@ class Sweeper:
             is_id = address[0] == "path" and isinstance(draft.get(address), int | Want)
             is_aside = address[0] == "headers" or (address[0] == "query" and has_body)
             later += is_aside - (is_id and works and later == 0)
+            # A file's contents can seldom be guessed, so its route may never have a base.
+            later -= later > 0 and not unit.base and flavour(Shape(), draft.get(address)) == "file"
             if draft.get(address) is MISSING:
                 unit.plan(later, self._fill(seed, draft, address))
             unit.plan(later + 1, self._sweep(seed, draft, address, first=True))

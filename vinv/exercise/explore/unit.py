@@ -4,7 +4,8 @@ import math
 import operator
 import statistics
 from collections import deque
-from collections.abc import Callable, Generator, Hashable, Iterable
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -74,10 +75,12 @@ class Unit:
     calls: int = 0
     spent: float = 0.0  # seconds, with the resets and logins that it made necessary
     latencies: deque[float] = field(default_factory=lambda: deque(maxlen=101))
+    successes_s: deque[float] = field(default_factory=lambda: deque(maxlen=101))
     entered: bool = False
     succeeded: bool = False
     refusal: str = ""  # the latest reason why a plain request did not succeed
     broke: bool = False  # that reason is a 5xx
+    met_resource: bool = False  # it has refused a request about one that exists
     lacks_table: str = ""  # which vinv may have failed to create
     lacks_setting: bool = False  # it failed on a value that vinv made up
     skipped: str = ""  # why it gets no more requests
@@ -135,6 +138,15 @@ class Unit:
             return False
         return mine.reach == other.reach and mine.sent["query"] == other.sent["query"]
 
+    @contextmanager
+    def rebasing(self) -> Iterator[None]:
+        """What succeeds meanwhile is the better base."""
+        earlier, self.base = self.base, None
+        try:
+            yield
+        finally:
+            self.base = self.base or earlier
+
     def plan(self, tier: int, task: Task, *, at_once: bool = False) -> None:
         tasks = self.agenda[min(tier, TIERS - 1)]
         tasks.insert(0 if at_once else len(tasks), task)
@@ -157,6 +169,7 @@ class Unit:
 
     def note_success(self, identity: str, reply: Reply) -> None:
         self.succeeded = True
+        self.successes_s.append(reply.seconds)
         self.admitted.add(identity)
         self.serves_pages |= "html" in reply.media_type
         answer = hash(reply.body)

@@ -13,6 +13,7 @@ MISSING: Final = object()  # put at an address, it removes what is there
 # The two causes that are not hostile.
 COMPARED = "a value that the code compares with"
 ORDINARY = "an ordinary value"
+RECORDED = "a step on the way to a known finding"
 _MARKERS = (FILE, FROM_IDENTITY, FROM_STEP)
 _MAX_WALKED_ITEMS = 3
 
@@ -65,7 +66,7 @@ class Cause:
 
     @property
     def is_hostile(self) -> bool:
-        return self.label not in (COMPARED, ORDINARY)
+        return self.label not in (COMPARED, ORDINARY, RECORDED)
 
 
 @dataclass(frozen=True)

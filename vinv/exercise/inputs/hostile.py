@@ -30,6 +30,7 @@ MISSING_KEY = "a missing key"
 WRONG_TYPE = "a value of the wrong type"
 WRONG_BODY = "a body of the wrong type"
 NOT_A_NUMBER = "text where a number belongs"
+WRONG_FORM = "text of the wrong form"
 UNKNOWN_ID = "an id that does not exist"
 UNBALANCED = "an unbalanced quote or bracket"
 EMPTY = "an empty value"
@@ -111,10 +112,12 @@ def flavour(shape: Shape, current: Tree) -> str:
     """What a field holds, by its declared kind or else by the value that worked."""
     while shape.options and shape.kind == "any":
         shape = next((option for option in shape.options if not option.options), Shape())
+    if isinstance(current, dict) and FILE in current:
+        return "file"  # a schema may describe it as the URL that it comes back as
     if shape.kind != "any":
         return "number" if shape.kind == "integer" else shape.kind
     if isinstance(current, dict):
-        return "file" if FILE in current else "object"
+        return "object"
     return "array" if isinstance(current, list) else "any"
 
 
@@ -155,6 +158,7 @@ def hostile_values(shape: Shape, draft: Draft, address: Address) -> list[Hostile
         found += _boundary(ODD_TEXT, {"": None}, {"a": {"b": [1]}}, {"a\x00\ud800": "a\x00\ud800"})
     found += [] if textual else _JSON_ONLY
     ranks = _RANKS | ({LONG_TEXT: -1} if "password" in name_of(address).lower() else {})
+    ranks |= {"": -1} if shape.enum else {}  # validation refuses all but its members
     return sorted(found, key=lambda hostile: ranks.get(hostile.cause, len(ranks)))
 
 

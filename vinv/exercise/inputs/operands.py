@@ -1,16 +1,14 @@
 """Finds where an input shows up in a comparison, and what would turn that comparison."""
 
-import contextlib
 import math
 import random
 import re
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, timedelta
 from functools import lru_cache
 
 from vinv.exercise.inputs.draft import Address, Tree, as_number, fields, is_branch, name_of
-from vinv.exercise.inputs.patterns import matching
+from vinv.exercise.inputs.patterns import admits, matching
 from vinv.messages.feedback import Comparison, Operand
 
 MAX_OPERAND_CHARACTERS = 300
@@ -51,9 +49,7 @@ def _matches_already(pattern: str, text: str) -> bool:
     """Only for short text, on which even a pattern that backtracks badly ends soon."""
     if "|" in pattern or len(text) > 16 or matching(pattern, random.Random(0)) is None:
         return False
-    with contextlib.suppress(re.error), warnings.catch_warnings(action="ignore"):
-        return re.search(pattern, text) is not None
-    return False
+    return admits(pattern, text)
 
 
 @lru_cache(maxsize=256)

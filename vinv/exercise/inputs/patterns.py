@@ -1,5 +1,6 @@
 """Short, readable text that matches a regular expression."""
 
+import contextlib
 import random
 import re
 import string
@@ -36,6 +37,13 @@ def matching(pattern: str, rng: random.Random, stretch: int = 3) -> str | None:
         return None if parsed is None else _Writer(rng, stretch).write(parsed)
     except OverflowError:
         return None
+
+
+def admits(pattern: str, short_text: str) -> bool:
+    """The text must be short enough for a pattern that backtracks badly to end soon."""
+    with contextlib.suppress(re.error, RecursionError), warnings.catch_warnings(action="ignore"):
+        return _parse(pattern) is not None and re.search(pattern, short_text) is not None
+    return False
 
 
 def _holds(members: Any, character: str) -> bool:

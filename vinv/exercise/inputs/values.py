@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from vinv.exercise.catalog.shape import Kind, Shape
 from vinv.exercise.inputs.draft import MISSING, Fresh, Tree, transform
-from vinv.exercise.inputs.patterns import matching
+from vinv.exercise.inputs.patterns import admits, matching
 from vinv.messages.case import FILE, Json
 
 Lookup = Callable[[str, Shape], Tree]  # a better value for a named field, or MISSING
@@ -203,8 +203,11 @@ class ValueMaker:
             return UPLOADS[1] if pictured and not self._varied else self._pick(UPLOADS)
         if kind == "boolean":
             return self._pick((True, False))
-        if kind in ("integer", "number") and not shape.pattern:
+        if kind in ("integer", "number") and (not shape.pattern or admits(shape.pattern, "10")):
             return self._number(kind, shape, words)
+        if shape.format == "decimal" and admits(shape.pattern, "10"):
+            # Any number that fits the pattern would mostly be too large a sum to be accepted.
+            return str(self._number("number", shape, words))
         return self._text(shape, words)
 
     def _number(self, kind: Kind, shape: Shape, words: tuple[str, ...]) -> int | float:
