@@ -24,6 +24,8 @@ class Credential(Record):
     headers: dict[str, str] = {}
     admin: bool = False
     source: str = ""
+    email: str = ""  # where it differs from the username
+    guessed: bool = False  # read from code that may never have run
 
 
 class BackingStore(Record):

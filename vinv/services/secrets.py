@@ -23,6 +23,8 @@ def find_secrets(plan: ServicePlan, env_files: Iterable[Path]) -> tuple[str, ...
     """Longest first, so that one which holds another is blanked whole."""
     found = {*_secrets_in(plan.env), *(store.password for store in plan.stores)}
     for account in plan.credentials:
+        if account.guessed and account.password == account.username.partition("@")[0]:
+            continue  # as with a stock word, to blank `manager` would only garble
         found |= {account.password, *(v.rpartition(" ")[2] for v in account.headers.values())}
     return secrets_in_files(env_files, plan.files.values(), found)
 

@@ -51,6 +51,19 @@ def test_given_headers_are_checked_before_they_are_trusted(key, accepted):
         assert bool(outcome.unchecked) != accepted
 
 
+def test_a_guessed_account_gets_in_by_its_address_if_not_by_its_name():
+    email, password = notebook.ADMIN
+    with entered("oauth2", Credential("chief", password, email=email, guessed=True)) as entry:
+        assert entry[1].login.recipe(USER).credential == 0
+
+
+def test_a_guessed_account_that_was_never_made_is_no_loss():
+    guess = Credential("chief", "never-made", admin=True, guessed=True)
+    with entered("oauth2", guess) as (_, _, outcome):
+        assert (logged_in(outcome), outcome.unchecked) == ({USER, OTHER_USER}, ())
+        assert ADMIN not in [report.name for report in outcome.identities]
+
+
 def test_the_plan_and_the_reports_hold_no_secret():
     with entered("oauth2", ADMIN_ACCOUNT) as (served, runner, outcome):
         store = served.app.store

@@ -101,7 +101,8 @@ def _accounts(finding: Finding, plan: ServicePlan) -> Iterator[tuple[str, str]]:
     for recipe in finding.login.recipes:
         if recipe.credential is not None and recipe.credential < len(plan.credentials):
             account = plan.credentials[recipe.credential]
-            values = dict.fromkeys(("username", "email"), account.username) | account.headers
+            names = {"username": account.username, "email": account.email or account.username}
+            values = names | account.headers
             values |= dict.fromkeys(("password", "key"), account.password)
             for name, value in values.items():
                 yield re.sub(r"\W", "_", f"{recipe.identity} {name}").upper(), value

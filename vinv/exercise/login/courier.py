@@ -42,9 +42,10 @@ class Courier:
         self.client = Client(access)
         self.blocked: set[str] = set()
         self.mail: tuple[str, ...] = ()  # the latest that the app has written
+        self.sure_credentials = [each for each in access.credentials if not each.guessed]
         given = [
             secret
-            for credential in access.credentials
+            for credential in self.sure_credentials
             for value in (credential.password, *credential.headers.values())
             for secret in (value, value.rpartition(" ")[2])
         ]

@@ -95,7 +95,7 @@ class _Search:
 
     def _find_identities(self) -> LoginOutcome:
         found, plan = self._found, self._courier.plan
-        if not (found.logins or found.protected or self._courier.access.credentials):
+        if not (found.logins or found.protected or self._courier.sure_credentials):
             return LoginOutcome()
         csrf, pages = plan.csrf, [door.page for door in found.logins if door.page][:1]
         if csrf is not None:
@@ -115,7 +115,9 @@ class _Search:
 
     def _use_credentials(self) -> None:
         for number, credential in enumerate(self._courier.access.credentials[:MAX_CREDENTIALS]):
-            wanted = (ADMIN,) if credential.admin else (USER, OTHER_USER)
+            wanted: tuple[str, ...] = (ADMIN,) if credential.admin else (USER, OTHER_USER)
+            if credential.guessed and credential.admin and self._has(USER):
+                wanted += (OTHER_USER,)  # the app's own idea of an admin may not be Django's
             if (identity := next((who for who in wanted if not self._has(who)), None)) is None:
                 continue
             visitor = Visitor(identity, Account.seeded(credential), Session())
@@ -284,8 +286,8 @@ class _Search:
 
     def _outcome(self) -> LoginOutcome:
         found, plan = self._found, self._courier.plan
-        has_admin = any(credential.admin for credential in self._courier.access.credentials)
-        has_admin |= plan.set_up is not None
+        has_admin = any(credential.admin for credential in self._courier.sure_credentials)
+        has_admin |= self._has(ADMIN) or plan.set_up is not None
         reports = {
             identity: self._report(identity)
             for identity in (USER, OTHER_USER, ADMIN)

@@ -23,6 +23,7 @@ class Account:
     password: str
     id: Json = None
     headers: dict[str, str] = field(default_factory=dict)
+    email: str = ""
 
     @classmethod
     def fresh(cls, identity: str, suffix: str = "") -> "Account":
@@ -30,11 +31,13 @@ class Account:
 
     @classmethod
     def seeded(cls, credential: Credential) -> "Account":
-        return cls(credential.username, credential.password, headers=credential.headers)
+        return cls(
+            credential.username, credential.password, None, credential.headers, credential.email
+        )
 
     def attribute(self, name: str) -> Json:
         if name == "email" and "@" not in self.username:
-            return f"{self.username}@{EMAIL_DOMAIN}"
+            return self.email or f"{self.username}@{EMAIL_DOMAIN}"
         if name == "id" and self.id is not None:
             return self.id
         return self.password if name == "password" else self.username

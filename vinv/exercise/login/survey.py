@@ -55,7 +55,7 @@ def survey(courier: Courier, catalog: Catalog) -> Survey:
     if courier.guard is not None:
         # Logins pass the guard, and POST /sessions may as well book a session as start one.
         found.logins = [door for door in found.logins if _is_surely_a_login(door)]
-    expects_login = bool(found.logins or catalog.schemes or courier.access.credentials)
+    expects_login = bool(found.logins or catalog.schemes or courier.sure_credentials)
     if (expects_login or found.sign_ups) and len(found.refusals) < MAX_PROBES:
         _probe_the_rest(courier, operations, found)
     if found.refusals and not found.sign_ups and courier.guard is None:

@@ -8,6 +8,7 @@ from vinv.services.discovery.draft import Draft
 from vinv.services.discovery.environment import expand
 from vinv.services.discovery.first_account import FirstAccount, first_account
 from vinv.services.discovery.throwaway import ADMIN_EMAIL, secret
+from vinv.services.discovery.written_accounts import written_accounts
 
 SUPERUSER_VARIABLES = ("VINV_SUPERUSER_NAME", "VINV_SUPERUSER_PASSWORD")
 _PASSWORD = re.compile(r"(.*?)_+(PASSWORD|PASS|PWD)")
@@ -26,6 +27,8 @@ def find_credentials(draft: Draft) -> tuple[tuple[Credential, ...], FirstAccount
     found = [*_configured(draft), *_seeded(draft), *_django_superuser(draft)]
     made = None if any(credential.admin for credential in found) else first_account(draft.offered)
     found += [made.credential] if made else []
+    known = {credential.username for credential in found}
+    found += [each for each in written_accounts(draft) if each.username not in known]
     for credential in found:
         what = "a key" if credential.headers else "an admin" if credential.admin else "a user"
         draft.decide("login", what, credential.source)

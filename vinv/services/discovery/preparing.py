@@ -31,6 +31,7 @@ _ANY_SET_UP = re.compile(r"create_(?!app)|init|seed|setup|migrat")
 _DATA_SET_UP = re.compile(rf"{_SCHEMA.pattern}|seed|migrat")
 _RUN_NO_SERVER = {"anyio.run", "asyncio.run", "subprocess.run", "trio.run"}
 _DECLARED_STEP = re.compile(r"seed|init|migrat|create|setup|bootstrap|fixture|populate|load|deploy")
+_MAKES_ROWS = re.compile(r".*(seed|populate|bootstrap|init_?(db|data)|initial_data|demo_data).*")
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,11 @@ def manage_command(draft: Draft) -> Command:
     has_script = draft.repo.has_file(draft.directory / "manage.py")
     flags = any(word.startswith("--settings=") for word in draft.start.command)
     return (PYTHON, "manage.py") if has_script and not flags else (PYTHON, "-m", "django")
+
+
+def seed_files(draft: Draft) -> Iterator[Path]:
+    """The project's scripts that, by their names, may make its first rows."""
+    return _own_sources(draft, _MAKES_ROWS)
 
 
 def _own_sources(draft: Draft, stem: re.Pattern[str]) -> Iterator[Path]:
