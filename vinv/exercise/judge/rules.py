@@ -117,7 +117,9 @@ def explain_refusal(operation: Operation, step: Step, reply: Reply) -> str:
         return f"it needs {', '.join(reply.feedback.blocked) or 'something'}, which is out of reach"
     if reply.denied:
         answer = "a redirect to a login page" if reply.status < 400 else reply.status
-        return f"no identity was let in (the last, {step.identity}, got {answer})"
+        is_own = reply.feedback is not None and operation.handler and is_entered(operation, reply)
+        refusal = "its handler refused every identity" if is_own else "no identity was let in"
+        return f"{refusal} (the last, {step.identity}, got {answer})"
     if fault := real_fault(reply):
         return f"it answered {reply.status} after {fault.exception}"
     if reply.status == 404 and operation.parameters:
