@@ -14,6 +14,7 @@ ANONYMOUS, USER, OTHER_USER, ADMIN = "anonymous", "user", "other-user", "admin"
 FROM_STEP = "$from"  # {"$from": "0 body /id"}, "0 location 2" (path segment), "0 link ..."
 FROM_IDENTITY = "$identity"  # {"$identity": "user password"}, "user username", "user id"
 FILE = "$file"  # {"$file": {"name": "a.txt", "type": "text/plain", "content": "latin-1 text"}}
+CSV = "$csv"  # {"$csv": [{"column": "cell"}]}: a file whose cells are inputs like any other
 
 
 class Inputs:

@@ -64,6 +64,7 @@ class Feedback(Message):
     fault: Fault | None = None
     blocked: tuple[str, ...] = ()  # destinations that containment refused
     mail: tuple[str, ...] = ()  # texts that the process has composed since its last feedback
+    columns: tuple[str, ...] = ()  # that the handler wanted of an uploaded CSV file
 
 
 class Stack(Message):

@@ -157,6 +157,23 @@ def test_a_schema_gives_uploads_and_contracts(tmp_path):
     assert [name for _, name, _ in inputs["POST /imports"]] == ["sheet"]
 
 
+def test_the_cells_of_a_csv_upload_are_fields(tmp_path):
+    with serving(copy_app("imports", tmp_path), UVICORN) as world:
+        outcome = explore(world)
+        found = outcome.by_function()
+        assert replay(world, found["rates"]).outcome == "fails"
+    assert all(unit.succeeded for unit in outcome.result.units)
+    assert {name: finding.exception for name, finding in found.items()} == {
+        "stock": "ZeroDivisionError",
+        "rates": "KeyError",
+        "marks": "IndexError",
+        "visits": "ZeroDivisionError",
+    }
+    [row] = found["rates"].case.steps[0].inputs.body["file"]["$csv"]
+    assert (sorted(row), row["plan"]) == (["plan", "zone"], "legacy-2019")
+    assert "legacy-2019" in found["rates"].reproduce
+
+
 def test_an_untraced_app_is_crawled(tmp_path):
     with serving(copy_app("pages", tmp_path), SCRIPT, traced=False) as world:
         outcome = explore(world)

@@ -1,3 +1,4 @@
+import csv
 import io
 import json
 from urllib.parse import parse_qsl, unquote
@@ -76,6 +77,15 @@ def test_a_file_arrives_whole_under_any_name(name, content):
     boundary = dict(request.headers)[b"content-type"].partition(b"=")[2]
     form, files = MultiPartParser().parse(io.BytesIO(body), boundary, len(body))
     assert (files["file"].read(), form["after"]) == (content, "1")
+
+
+@given(st.lists(st.fixed_dictionaries({"a": texts, 'b,"': texts}), min_size=1, max_size=3))
+def test_the_cells_of_a_table_arrive_as_they_were(rows):
+    request, body = received("POST", "/", Inputs(body={"f": {"$csv": rows}}, encoding="multipart"))
+    boundary = dict(request.headers)[b"content-type"].partition(b"=")[2]
+    _, files = MultiPartParser().parse(io.BytesIO(body), boundary, len(body))
+    text = files["f"].read().decode(errors="surrogatepass")
+    assert list(csv.DictReader(io.StringIO(text, newline=""))) == rows
 
 
 def test_inputs_cannot_set_the_headers_that_frame_a_request():

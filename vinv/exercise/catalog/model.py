@@ -8,7 +8,7 @@ from typing import Literal
 from urllib.parse import unquote
 
 from vinv.exercise.catalog.shape import Schema, Shape
-from vinv.messages.case import Encoding
+from vinv.messages.case import CSV, Encoding
 from vinv.messages.feedback import Frame, Location
 
 PARAMETER = re.compile(r"\{([^{}]+)\}")
@@ -131,6 +131,16 @@ class Operation:
         parts = key.split(".") if location == "json" else [key]
         leaf = shape or Shape("file" if location == "file" else "any")
         return _graft(holder, parts, leaf) or news
+
+    def learn_columns(self, field: str, columns: Sequence[str]) -> bool:
+        """Note that the file in `field` is a table with these columns. True if it is news."""
+        if CSV not in self.shape_at(("body", field)).properties:
+            rows = Shape("array", items=Shape("object"))
+            self.body.properties[field] = Shape("file", {CSV: rows}, {CSV})
+        row = self.shape_at(("body", field, CSV, 0))
+        learned = [name for name in columns if _graft(row, [name], Shape())]
+        row.required.update(learned)
+        return bool(learned)
 
 
 def _graft(holder: Shape, parts: list[str], leaf: Shape) -> bool:

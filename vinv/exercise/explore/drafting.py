@@ -121,7 +121,8 @@ class Drafter:
             if shape.kind in ("integer", "number"):
                 return Fresh(lambda serial: serial)
             return ValueMaker(session.rng).make(shape, "key")
-        if self._operation.declared or shape.examples or not self._operation.writes:
+        is_declared = self._operation.declared and shape.kind != "any"
+        if is_declared or shape.examples or not self._operation.writes:
             return MISSING
         if (proven := session.proven.get(name, MISSING)) is not MISSING and not is_branch(proven):
             return proven

@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from urllib.parse import parse_qsl, unquote
 
 from vinv.exercise.catalog import Catalog, Operation
 from vinv.exercise.catalog.html import Control, Form, path_of
 from vinv.exercise.catalog.shape import Kind, Shape
-from vinv.exercise.inputs.draft import as_number
-from vinv.messages.case import Encoding
+from vinv.exercise.inputs.draft import Draft, as_number
+from vinv.exercise.inputs.values import upload
+from vinv.messages.case import CSV, Encoding
 from vinv.messages.feedback import Feedback, Location
 
 MAX_CRAWLED_OPERATIONS = 300
@@ -59,6 +61,14 @@ class Learner:
             if asked.location != "path" and echoed.isdisjoint(asked.key.split(".")):
                 self._learn(operation, asked.location, asked.key, None)
 
+    def read_columns(self, operation: Operation, draft: Draft, columns: Sequence[str]) -> None:
+        """The cells of a CSV file that the handler read become fields of the request."""
+        body = draft.get(("body",))
+        for name, sent in body.items() if isinstance(body, dict) else ():
+            is_table = isinstance(sent, dict) and (CSV in sent or sent == upload())
+            if is_table and operation.learn_columns(name, columns):
+                self.grown.append(operation)
+
     def read_link(self, link: str) -> tuple[Operation, dict[str, str]] | None:
         """The operation that a link leads to, with its path values."""
         matched = self._resolve("GET", path_of(link))
@@ -84,7 +94,8 @@ class Learner:
             self._learn(
                 operation, "form" if form.method == "POST" else "query", control.name, shape
             )
-            if control.name in holder.properties and not operation.declared:
+            known = holder.properties.get(control.name)
+            if known and CSV not in known.properties and not operation.declared:
                 shape.read_only = control in submits[1:]  # a browser sends one button
                 holder.properties[control.name] = shape
                 if control.required or control.type == "hidden":

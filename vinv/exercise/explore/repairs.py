@@ -23,7 +23,14 @@ from vinv.exercise.inputs.draft import (
     parts_of,
 )
 from vinv.exercise.inputs.operands import Substitutions
-from vinv.exercise.inputs.values import DATE, EXAMPLE_PASSWORD, MOMENT, unrepeating, words_of
+from vinv.exercise.inputs.values import (
+    DATE,
+    EXAMPLE_PASSWORD,
+    MOMENT,
+    UPLOADS,
+    unrepeating,
+    words_of,
+)
 from vinv.messages.feedback import Location
 
 _CONFLICT = re.compile(r"already|unique|duplicate|taken|overlap", re.I)
@@ -48,8 +55,8 @@ class Repairs:
     def apply(self, draft: Draft) -> Draft:
         for address, value in self._fixes.items():
             shape = self._operation.shape_at(address)
-            # An empty container was only a way to learn what belongs in it.
-            if not (value in ({}, [{}]) and (shape.items or shape).properties):
+            # An empty container, like a stock file, was only a way to learn what belongs in it.
+            if not (value in ({}, [{}], *UPLOADS) and (shape.items or shape).properties):
                 draft = draft.put(address, value)
         return draft
 

@@ -191,6 +191,8 @@ class Session:
         on_trial = {name_of(c.address) for c in draft.causes if not operation.knows(c.address)}
         if reply.feedback and reply.feedback.asked and _speaks_for(operation, reply):
             self.learner.read_feedback(operation, reply.feedback, on_trial)
+        if reply.feedback and reply.feedback.columns and not draft.is_hostile:
+            self.learner.read_columns(operation, draft, reply.feedback.columns)
         keep = operation in self.learner.grown or (scene.closely and not scene.after)
         self.corpus.consider(unit, draft, scene, sent, keep=keep)
         if sent.accepted and not sent.failed:

@@ -96,7 +96,7 @@ class Solver:
                     self._hasten(draft, cost_s)
                 if not grew or not unit.operation.writes:
                     return
-            elif self._is_hopeless(sent) or not self._adjust(draft, sent, grew):
+            elif self._is_hopeless(sent, grew) or not self._adjust(draft, sent, grew):
                 return
             if not sent.reply.denied or self._identities[0] != ADMIN:
                 yield
@@ -175,9 +175,9 @@ class Solver:
             if page.serves_pages and page.calls > 2:
                 self._session.send(page, draft, Scene(closely=True))
 
-    def _is_hopeless(self, sent: Sent) -> bool:
+    def _is_hopeless(self, sent: Sent, grew: bool) -> bool:
         reply, unit, operation = sent.reply, self._unit, self._operation
-        self._failures += sent.failed
+        self._failures += sent.failed and not grew
         if reply.outcome == "not-sent" and not self._session.bench.runner.resettable:
             unit.skipped = reply.detail
         is_nowhere = reply.status == 404 and not (operation.parameters or unit.entered)

@@ -17,7 +17,7 @@ from vinv.exercise.inputs.draft import (
     name_of,
 )
 from vinv.exercise.inputs.values import DATE, MAX_SIZE, UPLOADS, upload
-from vinv.messages.case import FILE
+from vinv.messages.case import CSV, FILE
 
 BIG = 10**20 - 1
 HUGE_INTEGER = "an integer past 32 or 64 bits"
@@ -112,7 +112,7 @@ def flavour(shape: Shape, current: Tree) -> str:
     """What a field holds, by its declared kind or else by the value that worked."""
     while shape.options and shape.kind == "any":
         shape = next((option for option in shape.options if not option.options), Shape())
-    if isinstance(current, dict) and FILE in current:
+    if isinstance(current, dict) and (FILE in current or CSV in current):
         return "file"  # a schema may describe it as the URL that it comes back as
     if shape.kind != "any":
         return "number" if shape.kind == "integer" else shape.kind

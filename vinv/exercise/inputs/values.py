@@ -10,7 +10,7 @@ from functools import lru_cache
 from vinv.exercise.catalog.shape import Kind, Shape
 from vinv.exercise.inputs.draft import MISSING, Fresh, Tree, transform
 from vinv.exercise.inputs.patterns import admits, matching
-from vinv.messages.case import FILE, Json
+from vinv.messages.case import CSV, FILE, Json
 
 Lookup = Callable[[str, Shape], Tree]  # a better value for a named field, or MISSING
 
@@ -156,7 +156,7 @@ class ValueMaker:
                 return self._object(shape, within) | chosen
             return chosen
         kind = guess_kind(name) if shape.kind == "any" else shape.kind
-        if kind == "object":
+        if kind == "object" or (kind == "file" and CSV in shape.properties):
             return self._object(shape, within)
         if kind == "array":
             return self._array(shape, name, within)

@@ -1,12 +1,14 @@
 """Turns any values into a well-formed request. No value can leave the place it was put in."""
 
+import csv
+import io
 import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from vinv.messages.case import FILE, Inputs, Json
+from vinv.messages.case import CSV, FILE, Inputs, Json
 
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 PARAMETER = re.compile(r"\{([^{}/]+)\}")
@@ -127,12 +129,30 @@ def _multipart(fields: Mapping[str, Json]) -> tuple[str, bytes]:
 def _part(name: str, value: Json) -> bytes:
     head = f'Content-Disposition: form-data; name="{_quoted(name)}"'
     file = value.get(FILE) if isinstance(value, dict) else None
+    if isinstance(value, dict) and CSV in value:
+        content = to_bytes(_csv_text(value[CSV])).decode("latin-1")
+        file = {"name": "data.csv", "type": "text/csv", "content": content}
     if not isinstance(file, dict):
         return to_bytes(f"{head}\r\n\r\n{as_text(value)}")
     filename = _quoted(as_text(file.get("name", "file")))
     media_type = _quoted(as_text(file.get("type", "application/octet-stream")))
     head += f'; filename="{filename}"\r\nContent-Type: {media_type}\r\n\r\n'
     return to_bytes(head) + as_text(file.get("content", "")).encode("latin-1", "replace")
+
+
+def _csv_text(table: Json) -> str:
+    """A row that is not an object becomes a line of one cell."""
+    rows = table if isinstance(table, list) else [table]
+    columns = dict.fromkeys(name for row in rows if isinstance(row, dict) for name in row)
+    lines = [
+        [as_text(row.get(name, "")) for name in columns]
+        if isinstance(row, dict)
+        else [as_text(row)]
+        for row in rows
+    ]
+    text = io.StringIO()
+    csv.writer(text).writerows([columns, *lines])
+    return text.getvalue()
 
 
 def _quoted(text: str) -> str:

@@ -51,6 +51,7 @@ _FEEDBACK_PATCHES = {
     "email.message": "mail:patch_message",
     "email.mime.text": "mail:patch_mime_text",
     "smtplib": "mail:patch_smtplib",
+    "csv": "tables:patch_csv",
     "json.decoder": "inputs:patch_json",
     "urllib.parse": "inputs:patch_urllib",
     "werkzeug.datastructures": "inputs:patch_werkzeug_mappings",

@@ -27,8 +27,8 @@ class Place(NamedTuple):
     prefix: str = ""  # the path to a nested JSON object, ending in a dot
 
 
-QUERY, FORM, FILE, JSON, HEADER, COOKIE, ENVIRON = map(
-    Place, ("query", "form", "file", "json", "header", "cookie", "environ")
+QUERY, FORM, FILE, JSON, HEADER, COOKIE, ENVIRON, COLUMN = map(
+    Place, ("query", "form", "file", "json", "header", "cookie", "environ", "column")
 )
 
 
@@ -46,6 +46,7 @@ class Inputs:
         self.lookups: list[tuple[Any, Any]] = []
         self.named: list[tuple[Place, str]] = []  # keys whose place is known outright
         self.hand_parsed: list[Any] = []  # stand-ins for mappings that the app builds itself
+        self.table: Any = None  # once the handler opens an uploaded CSV file
         self._sources: dict[int, tuple[Any, Place]] = {}  # holds the object, so its id stays its
         self._later: list[Callable[[], Iterable[tuple[Any, Place]]]] = []
 
@@ -102,7 +103,7 @@ class Inputs:
         originals = [
             _Original(_keys_of(source), place, id(source) in copied)
             for source, place in self._sources.values()
-            if place.location in ("query", "form", "json")
+            if place.location in ("query", "form", "json", "column")
         ]
         for number, container in containers.items():
             places[number] = places[number] or _copied_from(container, originals)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from .. import runs
 from ..runs import Run, end_run, start_run
-from . import asked, channel, faults, handlers, mail, stacks
+from . import asked, channel, faults, handlers, mail, stacks, tables
 from .hooks import quietly
 from .routes import table
 
@@ -124,7 +124,7 @@ class Exchange:
         run = self.run
         handler = quietly(self.handler)
         ran = handler is not None and self.entered(handler)
-        keys = quietly(self.inputs.keys, run.lookups) if self.inputs else None
+        keys = (quietly(self.inputs.keys, run.lookups) if self.inputs else None) or []
         fault = cause and quietly(faults.describe, cause, handler, ran, self.status)
         (channel if self.steered is None else self.steered).send(
             {
@@ -134,7 +134,8 @@ class Exchange:
                 "handler_ran": ran,
                 "arms": list(run.arms),
                 "comparisons": list(run.comparisons),
-                "asked": keys or [],
+                "asked": [key for key in keys if key[0] != asked.COLUMN.location],
+                "columns": tables.columns(self.inputs, keys) if self.inputs else [],
                 "fault": fault and fault | {"unhandled": self.crashed},
                 "blocked": list(run.blocked),
                 "mail": mail.take() if self.steered is None else [],

@@ -15,7 +15,7 @@ _BY_KEY = ("__getitem__", "__contains__", "get", "getlist", "getall", "getone", 
 _AS_A_WHOLE = ("items", "lists", "keys", "to_dict", "dict", "multi_items", "mixed", "copy")
 
 
-def _observer(function: Callable[..., None]) -> Callable[..., None]:
+def observer(function: Callable[..., None]) -> Callable[..., None]:
     """Make a hook that runs only for a request with feedback, and is given its inputs first."""
 
     def observe(*args: Any, **kwargs: Any) -> None:
@@ -26,12 +26,12 @@ def _observer(function: Callable[..., None]) -> Callable[..., None]:
     return observe
 
 
-@_observer
+@observer
 def _looked_up(inputs: Inputs, container: Any, key: Any, *_: Any, **__: Any) -> None:
     inputs.looked_up(container, key)
 
 
-@_observer
+@observer
 def _read_whole(inputs: Inputs, container: Any, *_: Any, **__: Any) -> None:
     inputs.looked_up(container, WHOLE)
 
@@ -39,7 +39,7 @@ def _read_whole(inputs: Inputs, container: Any, *_: Any, **__: Any) -> None:
 def names(place: Place) -> Callable[..., None]:
     """A hook for a method whose first argument is a key of `place`."""
 
-    @_observer
+    @observer
     def observe(inputs: Inputs, _: object, name: str, *__: Any, **___: Any) -> None:
         inputs.named.append((place, name))
 
@@ -56,7 +56,7 @@ def _watch_mapping(mapping_class: type) -> None:
 def _watch_request(request_class: type, places: dict[str, Place]) -> None:
     """`places` names the attributes in which the request keeps what it has parsed."""
 
-    @_observer
+    @observer
     def created(inputs: Inputs, request: Any, *_: Any, **__: Any) -> None:
         def sources() -> Iterator[tuple[Any, Place]]:
             held = attributes(request)
@@ -67,13 +67,13 @@ def _watch_request(request_class: type, places: dict[str, Place]) -> None:
     hooks.before(request_class, "__init__", created)
 
 
-@_observer
+@observer
 def _parsed_json(inputs: Inputs, document: Any, *_: Any, **__: Any) -> None:
     inputs.add_json(document)
 
 
 def patch_json(module: ModuleType) -> None:
-    @_observer
+    @observer
     def decoded(inputs: Inputs, document: Any, _: object, s: str, *__: Any) -> None:
         # Comparing lengths spares us from getting between the app and its input stream.
         if len(s.encode("utf-8", "surrogatepass")) == inputs.content_length:
@@ -83,7 +83,7 @@ def patch_json(module: ModuleType) -> None:
 
 
 def patch_urllib(module: ModuleType) -> None:
-    @_observer
+    @observer
     def parsed(inputs: Inputs, result: Any, qs: Any, *_: Any, **__: Any) -> None:
         text = qs.decode("latin-1") if isinstance(qs, bytes) else qs
         is_body = len(text) == inputs.content_length and "urlencoded" in inputs.content_type
@@ -125,7 +125,7 @@ def patch_django_mappings(module: ModuleType) -> None:
 
 
 def patch_django_request(module: ModuleType) -> None:
-    @_observer
+    @observer
     def created(inputs: Inputs, request: Any, meta: Any) -> None:
         places = {"GET": QUERY, "_post": FORM, "_files": FILE, "headers": HEADER, "COOKIES": COOKIE}
         places["_body"] = JSON
@@ -142,7 +142,7 @@ def _asks_for(inputs: Inputs, data: Any, keys: Iterable[str]) -> None:
 
 
 def patch_django_forms(module: ModuleType) -> None:
-    @_observer
+    @observer
     def cleaning(inputs: Inputs, form: Any) -> None:
         if type(form.data) is dict:  # a QueryDict reports for itself
             _asks_for(inputs, form.data, form.fields)
@@ -151,7 +151,7 @@ def patch_django_forms(module: ModuleType) -> None:
 
 
 def patch_serializers(module: ModuleType) -> None:
-    @_observer
+    @observer
     def validating(inputs: Inputs, serializer: Any, data: Any) -> None:
         fields = serializer.fields.items()
         _asks_for(inputs, data, (name for name, field in fields if not field.read_only))
@@ -160,7 +160,7 @@ def patch_serializers(module: ModuleType) -> None:
 
 
 def patch_marshmallow(module: ModuleType) -> None:
-    @_observer
+    @observer
     def loading(inputs: Inputs, schema: Any, data: Any, **_: Any) -> None:
         _asks_for(inputs, data, (f.data_key or name for name, f in schema.load_fields.items()))
 
@@ -168,7 +168,7 @@ def patch_marshmallow(module: ModuleType) -> None:
 
 
 def patch_colander(module: ModuleType) -> None:
-    @_observer
+    @observer
     def loading(inputs: Inputs, _: object, node: Any, cstruct: Any) -> None:
         _asks_for(inputs, cstruct, (child.name for child in node.children))
 
@@ -176,7 +176,7 @@ def patch_colander(module: ModuleType) -> None:
 
 
 def patch_wtforms(module: ModuleType) -> None:
-    @_observer
+    @observer
     def validating(inputs: Inputs, form: Any, *_: Any, **__: Any) -> None:
         # WTForms asks nothing of an empty form, so its fields would stay unknown.
         for field in form._fields.values() if inputs.content_type else ():
@@ -188,7 +188,7 @@ def patch_wtforms(module: ModuleType) -> None:
 
 
 def patch_webob(module: ModuleType) -> None:
-    @_observer
+    @observer
     def created(inputs: Inputs, _: object, request: Any, *__: Any, **___: Any) -> None:
         def sources() -> Iterator[tuple[Any, Place]]:
             environ = request.environ
@@ -217,7 +217,7 @@ def patch_falcon(module: ModuleType) -> None:
 def patch_bottle(module: ModuleType) -> None:
     places = {"query": QUERY, "forms": FORM, "files": FILE, "headers": HEADER, "cookies": COOKIE}
 
-    @_observer
+    @observer
     def handling(inputs: Inputs, _: object, environ: dict[str, Any]) -> None:
         inputs.add_later(
             lambda: [(environ.get(f"bottle.request.{name}"), at) for name, at in places.items()]
