@@ -8,7 +8,8 @@ from time import monotonic
 from msgspec.structs import replace
 
 from vinv.exercise.bank.build import build_bank
-from vinv.exercise.confirm.confirming import Confirmation, describe
+from vinv.exercise.confirm.causes import describe
+from vinv.exercise.confirm.confirming import Confirmation
 from vinv.exercise.confirm.rechecking import EXPLORED_KINDS, recheck
 from vinv.exercise.explore.explorer import Explorer
 from vinv.exercise.explore.journal import case_of

@@ -1,12 +1,16 @@
 import itertools
+import re
 from time import monotonic
 
+import pytest
 from flask import Flask, request
 
 from tests.exercise.login.support import Served, step
 from vinv.exercise.confirm.confirming import Confirmation
 from vinv.exercise.explore.journal import Entry, Ref, Thing
 from vinv.exercise.explore.sightings import Sighting
+from vinv.exercise.inputs.draft import Cause
+from vinv.exercise.inputs.hostile import UNBALANCED
 from vinv.exercise.runner import Runner
 from vinv.exercise.survey import survey
 from vinv.messages.settings import IgnoreSettings
@@ -37,6 +41,15 @@ def create_app():
     @app.post("/invitations")
     def invite():
         return {"to": members[request.json["to"] - 1]}
+
+    @app.post("/sort")
+    def sort():
+        by = request.json.get("by", "name")
+        return {"name": {}}[by]
+
+    @app.post("/search")
+    def search():
+        return {"pattern": re.compile(request.json.get("by", "")).pattern}
 
     return app
 
@@ -96,3 +109,18 @@ def test_a_refused_step_is_dropped_even_with_no_time_to_shrink():
         confirmation = Confirmation(bench, sighting, 5.0, itertools.count(1).__next__)
         found = confirmation.run(0, monotonic() + 60)
     assert (found.repeats, found.case.steps) == ("confirmed", (SIGN_UP, SIGN_UP, PAY))
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "cause"), [("/sort", "worda", ""), ("/search", "(", UNBALANCED)]
+)
+def test_an_odd_value_is_the_cause_only_if_a_plain_word_passes(path, value, cause):
+    odd = step(f"POST {path}", json={"by": "("})
+    entry = Entry(0, odd, [], causes=(Cause(UNBALANCED, ("body", "by")),))
+    with Served(create_app) as served, Runner(served) as runner:
+        _, bench = survey(runner, served.access, IgnoreSettings())
+        defect = bench.judge.defect([odd], bench.step(odd), None)
+        sighting = Sighting(defect, entry, [entry], [entry], True)
+        confirmation = Confirmation(bench, sighting, 5.0, itertools.count(1).__next__)
+        found = confirmation.run(monotonic() + 60, monotonic() + 60)
+    assert (found.case.steps[0].inputs.body, found.cause) == ({"by": value}, cause)

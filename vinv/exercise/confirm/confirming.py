@@ -1,26 +1,16 @@
 """Finds the shortest case that shows a sighted defect in a reset world."""
 
 import math
-import re
 from collections.abc import Callable, Iterator
 from time import monotonic
 
 from msgspec.structs import replace
 
+from vinv.exercise.confirm.causes import describe, with_plain_word
 from vinv.exercise.confirm.linking import with_references
 from vinv.exercise.confirm.shrinking import fewer_steps, renamed, simpler_values, without
 from vinv.exercise.explore.journal import Entry, case_of, closure, things_of, with_sent_values
 from vinv.exercise.explore.sightings import Sighting
-from vinv.exercise.inputs.draft import (
-    COMPARED,
-    MISSING,
-    ORDINARY,
-    RECORDED,
-    fields,
-    lookup,
-    parts_of,
-)
-from vinv.exercise.inputs.hostile import DUPLICATE, LONG_TEXT, MISSING_KEY, NOT_A_NUMBER, WRONG_FORM
 from vinv.exercise.judge.bench import CHEAP_RESET_S, Bench
 from vinv.exercise.wire import Reply
 from vinv.messages.case import Case
@@ -30,52 +20,8 @@ _STEP_TIMEOUT_S = 5.0
 _WINDOWS = (8, 64, 512, 4096)  # of the latest writes before a sighting
 _FIRST_OF_A_KIND = 4
 _RECENT_REQUESTS = 200
-_LONG_TEXT_CHARS = 100
 _LONG_CASE_STEPS = 250
 _RENAMING_STRIDE = 26**3
-# A first guess at a field's value is not meant to be hostile, but the exception may say it was.
-_TELLING_MESSAGES = (
-    (r"invalid literal for int|could not convert string to float", NOT_A_NUMBER),
-    (r"^MultiValueDictKeyError", MISSING_KEY),
-)
-_NOT_ABOUT_NUMBERS = re.compile(r"isoformat|\b(date|time|uuid|json)", re.I)
-
-
-def describe(sighting: Sighting, found: Finding, case: Case, suspects: list[Entry]) -> Finding:
-    """`found` with its case, and with the cause among `suspects` that is still in that case."""
-    if len(case.steps) == 2 and case.steps[0] == case.steps[1]:
-        return replace(found, case=case, cause=DUPLICATE)
-    best: tuple[tuple[int, bool, int], str] | None = None
-    for entry in suspects:
-        for cause in entry.causes:
-            sent = lookup(parts_of(entry.step.inputs), cause.address)
-            for number, step in enumerate(case.steps):
-                kept = lookup(parts_of(step.inputs), cause.address)
-                same = repr(kept) == repr(sent)
-                shrunk = type(kept) is type(sent) and len(suspects) <= len(sighting.scene)
-                if step.unit == entry.step.unit and (same or shrunk):
-                    harm = {ORDINARY: 0, RECORDED: 0, COMPARED: 1}.get(cause.label, 2)
-                    rank = (harm, same and kept is not MISSING, number)
-                    best = max(best or (rank, cause.label), (rank, cause.label))
-    (harm, _, number), label = best or ((0, False, 0), "")
-    # Text can grow long by way of a comparison or a mutation, which leave no such label.
-    if harm < 2 and (long := _steps_with_long_text(case)):
-        return replace(found, case=case, cause=LONG_TEXT, trigger=long[-1])
-    if label == NOT_A_NUMBER and _NOT_ABOUT_NUMBERS.search(found.summary):
-        label = WRONG_FORM
-    if harm:
-        return replace(found, case=case, cause=label, trigger=number)
-    told = (cause for pattern, cause in _TELLING_MESSAGES if re.search(pattern, found.summary))
-    return replace(found, case=case, cause=next(told, ""))
-
-
-def _steps_with_long_text(case: Case) -> list[int]:
-    return [
-        number
-        for number, step in enumerate(case.steps)
-        for _, value in fields(parts_of(step.inputs))
-        if isinstance(value, str) and len(value) >= _LONG_TEXT_CHARS
-    ]
 
 
 def _first_creations(writes: list[Entry], user: Entry) -> list[Entry]:
@@ -108,9 +54,19 @@ class Confirmation:
         A search that ran out of time goes on from there when this is called again.
         """
         case, repeats = self._search(shrink_until, until)
+        if repeats == "confirmed" and not self.sighting.needs_proof:
+            self._until = until
+            case = self._without_needless_oddity(case)
         found = describe(self.sighting, self._found, case, self._suspects)
         linked = with_references(case, self._answers.get(case, ()))
         return replace(found, case=linked, repeats=repeats)
+
+    def _without_needless_oddity(self, case: Case) -> Case:
+        """Else a fix that refuses the odd value would pass, and leave the fault."""
+        plain = with_plain_word(self.sighting, case, self._suspects)
+        if plain and self._fails_as_things_stand(plain) and self._fails_afresh(plain):
+            return plain
+        return case
 
     def _search(self, shrink_until: float, until: float) -> tuple[Case, Repeats]:
         first = case_of(self.sighting.scene)

@@ -135,7 +135,7 @@ def simpler_values(case: Case, fails: Fails) -> Case:
     return case
 
 
-def _with(case: Case, number: int, address: Address, value: Tree) -> Case:
+def with_value(case: Case, number: int, address: Address, value: Tree) -> Case:
     step = case.steps[number]
     parts = put(parts_of(step.inputs), address, value)
     changed = replace(step, inputs=inputs_of(parts, step.inputs.encoding))
@@ -152,7 +152,7 @@ def _simpler_step(case: Case, number: int, fails: Fails) -> Case:
                 break
             removable = address[0] != "path" and len(address) > 1
             choices = [*([MISSING] if removable else []), *_simpler(value)]
-            attempts = ((choice, _with(case, number, address, choice)) for choice in choices)
+            attempts = ((choice, with_value(case, number, address, choice)) for choice in choices)
             better = next((attempt for attempt in attempts if fails(attempt[1])), None)
             if better is None:
                 break

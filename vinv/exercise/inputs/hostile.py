@@ -85,6 +85,7 @@ _TEXTS = [
     *_boundary(ODD_TEXT, "a", "two words", "a,b;c:d=e|f", "a.b-c_d@e", "*", "-", ",", "a/b", ".."),
     *_boundary(ODD_TEXT, "null", "[]", "{}", "true", "-a", "A", "a" * 40 + "!"),
 ]
+ODD_TEXTS = frozenset(hostile.cause for hostile in _TEXTS) | {SURROGATE}
 _DIGITS = [*_boundary(ODD_NUMBER, "0", "1", "-1"), *_boundary(HUGE_INTEGER, str(BIG))]
 _DATES = _boundary(
     ODD_DATE,

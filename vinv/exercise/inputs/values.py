@@ -243,7 +243,7 @@ class ValueMaker:
             return Fresh(lambda n: matching(shape.pattern, random.Random(n + salt), stretch))
         if "{}" not in template:
             return _fit(template.format(), shape)
-        return Fresh(lambda serial: _fit(template.format(_letters(serial)), shape))
+        return Fresh(lambda serial: _fit(template.format(letters(serial)), shape))
 
 
 def unrepeating(value: Tree, shape: Shape) -> Tree:
@@ -258,10 +258,10 @@ def unrepeating(value: Tree, shape: Shape) -> Tree:
         # Only the year moves, so that a start stays before its end.
         return Fresh(lambda serial: f"{2031 + serial % 900}{value[4:]}")
     head, at, tail = value.partition("@")
-    return Fresh(lambda serial: _fit(f"{head}{_letters(serial)}{at}{tail}", shape))
+    return Fresh(lambda serial: _fit(f"{head}{letters(serial)}{at}{tail}", shape))
 
 
-def _letters(serial: int) -> str:
+def letters(serial: int) -> str:
     """A serial number in letters, which even an alphabetic-only field accepts."""
     text = ""
     while True:
