@@ -54,12 +54,29 @@ def _test(finding: Finding) -> Iterator[str]:
     yield f"    {f'{finding.exception or finding.kind}{place}, from {finding.unit}'!a}"
     browsers = [action.browser for action in actions if isinstance(action, Send)]
     lines = [f"{_browser(name)} = Browser()" for name in dict.fromkeys(browsers)]
+    given = _given_accounts(finding)
+    lines += [f"# {_browser(name)} is {account!a}" for name, account in given.items()]
     steps = 0
     for action in actions:
-        is_step = isinstance(action, Send) and action.role == "step"
-        lines += _lines(action, finding, _if_refused(finding, steps) if is_step else [])
-        steps += is_step
+        checks = []
+        if isinstance(action, Send) and action.role in ("step", "last"):
+            if account := given.get(action.browser):
+                # Another account than vinv's may be forbidden whether or not the fault is fixed.
+                checks.append(f"assert answer.status != 403, {f'forbidden: use {account}'!a}")
+            checks += _if_refused(finding, steps) if action.role == "step" else []
+            steps += 1
+        lines += _lines(action, finding, checks)
     yield from (f"    {line}" for line in (*lines, *verdict))
+
+
+def _given_accounts(finding: Finding) -> dict[str, str]:
+    """By identity, for those that the case uses."""
+    used = {step.identity for step in finding.case.steps} if finding.case else set()
+    return {
+        recipe.identity: f"the account from {recipe.source or 'the service'}"
+        for recipe in finding.login.recipes
+        if recipe.credential is not None and recipe.identity in used
+    }
 
 
 def _verdict(finding: Finding) -> list[str]:
@@ -87,7 +104,7 @@ def _if_refused(finding: Finding, step: int) -> list[str]:
     return []
 
 
-def _lines(action: Action, finding: Finding, if_refused: list[str]) -> Iterator[str]:
+def _lines(action: Action, finding: Finding, checks: list[str]) -> Iterator[str]:
     match action:
         case NewAccount(identity, username, email, password):
             yield f"{username.name} = {USERNAMES[identity]!r} + fresh()"
@@ -110,7 +127,7 @@ def _lines(action: Action, finding: Finding, if_refused: list[str]) -> Iterator[
             yield from _request(action, finding)
             if action.role == "check":
                 yield "assert 200 <= answer.status < 300, f'could not log in: {answer}'"
-            yield from if_refused
+            yield from checks
             if action.role == "step":
                 yield "assert answer.status not in (401, 404, 409), f'needs fresh data: {answer}'"
             yield from (_capture(variable) for variable in action.captures if variable.forms)

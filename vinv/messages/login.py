@@ -44,6 +44,7 @@ class Recipe(Record):
     id_step: Step | None = None  # None for the answer to the sign-up
     stays_signed_in: bool = False  # the sign-up's cookie is a login, which saves a password hash
     activation: Step | None = None  # follows the sign-up; `$from` names a code in the app's mail
+    source: str = ""  # where a given account was found
 
     @property
     def is_founder(self) -> bool:

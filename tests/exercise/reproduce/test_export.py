@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+from flask import request
 from msgspec.structs import replace
 
 from tests.exercise.login.support import ADMIN_ACCOUNT, entered, step
@@ -58,6 +59,17 @@ def test_a_failed_login_does_not_pass_for_a_fix(monkeypatch):
         test = exported_test(finding, served.url, monkeypatch)
         served.app.before_request_funcs[None].append(served.app.store.tokens.clear)
         with pytest.raises(AssertionError, match="could not log in"):
+            test()
+
+
+def test_an_account_that_is_forbidden_does_not_pass_for_a_fix(monkeypatch):
+    with entered("oauth2", ADMIN_ACCOUNT) as (served, runner, _):
+        finding = replace(FINDING, case=crash(ADMIN), login=runner.login)
+        test = exported_test(finding, served.url, monkeypatch)
+        served.app.before_request_funcs[None].append(
+            lambda: ("", 403) if request.path.endswith("/initial") else None
+        )
+        with pytest.raises(AssertionError, match="forbidden: use the account from the test"):
             test()
 
 

@@ -122,7 +122,8 @@ class _Search:
                 continue
             visitor = Visitor(identity, Account.seeded(credential), Session())
             names = _NAMES[:1] if "@" in credential.username else _NAMES
-            if not self._enter(Recipe(identity, credential=number), visitor, None, names):
+            recipe = Recipe(identity, credential=number, source=credential.source)
+            if not self._enter(recipe, visitor, None, names):
                 source = f" from {credential.source}" if credential.source else ""
                 self._problems[identity].insert(0, f"the account{source} was not accepted")
 
@@ -330,8 +331,7 @@ class _Search:
         if recipe.is_founder and (set_up := self._courier.plan.set_up):
             parts = [f"made by setting the app up at {set_up.unit}"]
         elif recipe.sign_up is None:
-            source = self._courier.access.credentials[recipe.credential or 0].source
-            parts = [f"the account from {source}" if source else "a given account"]
+            parts = [f"the account from {recipe.source}" if recipe.source else "a given account"]
         else:
             verb = "added by the admin" if recipe.sign_up.identity == ADMIN else "signed up"
             parts = [f"{verb} at {recipe.sign_up.unit}"]

@@ -83,7 +83,8 @@ def written_accounts(draft: Draft) -> list[Credential]:
         seen[role] += 1
         name, *others = record.names
         email = next((other for other in others if "@" in other), "")
-        account = Credential(name, record.password, {}, admin, record.where, email, guessed=True)
+        source = f"{record.where} ({role})" if role else record.where
+        account = Credential(name, record.password, {}, admin, source, email, guessed=True)
         ranked.append((rank, account))
     return [account for _, account in sorted(ranked, key=lambda pair: pair[0])][:MOST_ACCOUNTS]
 
