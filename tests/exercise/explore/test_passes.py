@@ -71,6 +71,7 @@ def test_a_workflow_is_followed_between_two_given_accounts_and_round_again(tmp_p
     assert {name: finding.exception for name, finding in found.items()} == {
         "submit": "KeyError",
         "reject": "ZeroDivisionError",
+        "pay": "IndexError",
     }
     actions = [step.path.rpartition("/")[2] for step in found["reject"].case.steps]
     assert actions == ["claims", "lines", "submit", "reject", "reopen", "submit", "reject"]

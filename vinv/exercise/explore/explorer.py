@@ -260,7 +260,8 @@ class Explorer:
         is_promising = seed.first_anywhere or (has_trial_key and seed.is_new_path and seed.accepted)
         tier = delay // 2 * 2 + (0 if is_plain and is_promising else 1)
         if seed is unit.base:
-            unit.plan(delay, comparer.substitute(seed))
+            # What other seeds tried may have been wasted on a resource in the wrong state.
+            unit.plan(delay, comparer.substitute(seed, again=bool(seed.setup)))
         else:  # depth first, since one guard often stands right behind another
             unit.plan(tier, comparer.substitute(seed), at_once=is_promising)
         if is_plain:

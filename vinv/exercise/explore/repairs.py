@@ -8,7 +8,7 @@ from vinv.exercise.explore.drafting import Drafter
 from vinv.exercise.explore.nouns import KEYS, NAMES, split_name
 from vinv.exercise.explore.scene import Sent
 from vinv.exercise.explore.session import Session
-from vinv.exercise.explore.unit import features_of
+from vinv.exercise.explore.unit import features_of, holds
 from vinv.exercise.inputs.complaints import Complaint, read_complaints
 from vinv.exercise.inputs.draft import (
     MISSING,
@@ -34,6 +34,7 @@ from vinv.exercise.inputs.values import (
 from vinv.messages.feedback import Location
 
 _CONFLICT = re.compile(r"already|unique|duplicate|taken|overlap", re.I)
+_LAST_COMPARISONS = 6
 _TRIES_FOR_AN_OPTION = 3  # before an optional field that is refused is left out
 _OTHER_KINDS: tuple[Tree, ...] = (
     *(1, "1", {}, "text", [{}], [1], DATE, True, MISSING, ["text"], 100, MOMENT),
@@ -107,12 +108,22 @@ class Repairs:
             elif draft.get(address) is MISSING and address not in self._fixes:
                 continue
             else:
-                choices = [*complaint.suggestions(), *self._alternatives(address, blamed=True)]
+                choices = [*complaint.suggestions(), *self._members_for(address, sent)]
+                choices += self._alternatives(address, blamed=True)
                 is_optional = address[-1] not in self._operation.shape_at(address[:-1]).required
                 if is_optional and len(self._tried.get(address, ())) >= _TRIES_FOR_AN_OPTION:
                     choices.insert(0, MISSING)
             changed |= self._change(address, choices, draft)
         return changed
+
+    def _members_for(self, address: Address, sent: Sent) -> list[Tree]:
+        """What the code last looked for this field's value among, if it was not there."""
+        feedback = sent.reply.feedback
+        found = Substitutions(parts_of(sent.entry.step.inputs), self._session.bench.runner.redact)
+        for comparison in reversed(feedback.comparisons[-_LAST_COMPARISONS:] if feedback else ()):
+            if comparison.op == "in" and holds(comparison) is False:
+                return found.for_values(comparison).get(address, [])[:2]
+        return []
 
     def _learn(self, address: Address, draft: Draft) -> None:
         places: dict[str | int, Location] = {"query": "query", "headers": "header"}
@@ -157,7 +168,7 @@ class Repairs:
         """The last comparison that an input reached is the likeliest to have refused it."""
         feedback = sent.reply.feedback
         found = Substitutions(parts_of(sent.entry.step.inputs), self._session.bench.runner.redact)
-        for comparison in reversed(feedback.comparisons[-6:] if feedback else ()):
+        for comparison in reversed(feedback.comparisons[-_LAST_COMPARISONS:] if feedback else ()):
             for address, values in found.for_values(comparison).items():
                 is_known = isinstance(draft.get(address), Want | Own)
                 is_open = not is_known and len(self._tried.get(address, ())) < 4

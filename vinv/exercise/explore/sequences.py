@@ -7,15 +7,18 @@ from vinv.exercise.explore.aftermath import Aftermath
 from vinv.exercise.explore.nouns import deletes, noun_of
 from vinv.exercise.explore.scene import Scene
 from vinv.exercise.explore.session import Session
+from vinv.exercise.explore.solving import Solver
 from vinv.exercise.explore.stage import Stage
 from vinv.exercise.explore.sweeping import field_values
-from vinv.exercise.explore.unit import Move, Seed, Task, Unit
+from vinv.exercise.explore.unit import Move, Seed, Task, Unit, features_of
 from vinv.exercise.inputs.draft import COMPARED, ORDINARY, Draft, fields
 
 MAX_TRAIL = 7
 _MAX_TRAILS_PER_UNIT = 30
 _MAX_NEXT_MOVES = 24
 _MAX_WALK = 12
+_MAX_SOLVINGS_AFTER = 2  # of one unit
+_INPUT_REFUSED = (400, 422)
 _MAX_STORED_FIELDS, _MAX_STORED_OPERANDS = 12, 12
 _EVERY_ORDER_UP_TO = 3  # trails this short are extended even if they reached nothing new
 
@@ -46,6 +49,7 @@ class Sequencer:
         self._session, self._aftermath = session, aftermath
         self._extended: set[Hashable] = set()
         self._trails: Counter[Unit] = Counter()
+        self._solved_after: Counter[Unit] = Counter()
 
     def plan(self, seed: Seed, delay: int) -> None:
         unit = seed.unit
@@ -79,11 +83,16 @@ class Sequencer:
                     unit.plan(0, self._unlock(trail, seed), at_once=True)
 
     def _unlock(self, trail: tuple[Move, ...], seed: Seed) -> Task:
-        if _is_locked(unit := seed.unit):
-            scene = self._play(trail)
-            with unit.rebasing():
-                self._session.send(unit, seed.draft, scene)
+        if not _is_locked(unit := seed.unit):
+            return
+        scene = self._play(trail)
+        with unit.rebasing():
+            reply = self._session.send(unit, seed.draft, scene).reply
         yield
+        got_further = reply.status in _INPUT_REFUSED and len(features_of(reply)) > seed.reach
+        if got_further and _is_locked(unit) and self._solved_after[unit] < _MAX_SOLVINGS_AFTER:
+            self._solved_after[unit] += 1
+            yield from Solver(self._session, unit, {}).solve_after(trail, seed.draft)
 
     def _vary_earlier(self, trail: tuple[Move, ...], index: int, *, hostile: bool) -> Task:
         """A value that one step stores may break only the last, which needs that step first."""

@@ -182,7 +182,11 @@ class Session:
         # So does one about a resource that exists, than a guess at an id.
         is_telling &= reply.status != 404 or not unit.met_resource
         unit.met_resource |= is_telling and entered and bool(sent.targets) and reply.status != 404
+        # And one that got past a check of the resource's state, than one that it stopped.
+        reach = len(reply.feedback.arms) if reply.feedback else 0
+        is_telling &= reply.status != 409 or reach >= unit.refusal_reach
         if not unit.succeeded and (is_telling or not unit.refusal):
+            unit.refusal_reach = reach if reply.status in (400, 422) else 0
             unit.refusal = explain_refusal(operation, sent.entry.step, reply)
             unit.broke = reply.status >= 500
 

@@ -10,7 +10,7 @@ from vinv.exercise.explore.repairs import Repairs
 from vinv.exercise.explore.scene import Scene, Sent
 from vinv.exercise.explore.session import Session
 from vinv.exercise.explore.stage import Stage
-from vinv.exercise.explore.unit import Task, Unit
+from vinv.exercise.explore.unit import Move, Task, Unit
 from vinv.exercise.inputs.draft import (
     Draft,
     Fresh,
@@ -80,13 +80,22 @@ class Solver:
         return base is None or not nouns <= base.nouns
 
     def solve(self) -> Task:
-        unit, self._paths = self._unit, self._path_choices()  # it may have waited for its turn
+        self._paths = self._path_choices()  # it may have waited for its turn
         if self._operation.writes:
             self._follow_page()
+        yield from self._attempts(())
+
+    def solve_after(self, setup: tuple[Move, ...], draft: Draft) -> Task:
+        """For a request that got past a check of its resource's state only after `setup`."""
+        self._paths, self._identities = [draft.parts["path"]], [draft.identity]
+        return self._attempts(setup)
+
+    def _attempts(self, setup: tuple[Move, ...]) -> Task:
+        unit = self._unit
         for _ in range(_MAX_LOGIN_ATTEMPTS if is_door(self._operation) else MAX_ATTEMPTS):
             learned, draft, cost_s = unit.learned, self._draft(), self._session.cost_s
             with unit.rebasing():
-                sent = Stage(self._session, unit).attempt(draft)
+                sent = Stage(self._session, unit, setup).attempt(draft)
             grew = unit.learned != learned and not self._looks_same(draft)
             if sent is None:
                 return

@@ -9,7 +9,7 @@ from vinv.exercise.catalog import Operation
 from vinv.exercise.catalog.shape import Shape
 from vinv.exercise.explore.aftermath import Aftermath
 from vinv.exercise.explore.drafting import Drafter, is_door
-from vinv.exercise.explore.nouns import NAMES, noun_of, split_name
+from vinv.exercise.explore.nouns import IDS, NAMES, noun_of, split_name
 from vinv.exercise.explore.scene import Scene
 from vinv.exercise.explore.session import Session
 from vinv.exercise.explore.stage import Stage
@@ -30,6 +30,8 @@ from vinv.exercise.inputs.draft import (
     transform,
 )
 from vinv.exercise.inputs.hostile import Hostile, flavour, hostile_bodies, hostile_values
+from vinv.exercise.inputs.values import ValueMaker
+from vinv.messages.case import CSV
 
 MAX_FIELDS = 300  # of one operation
 TRIAL_KEY = "name"  # sent though nobody asked for it, to see what the code does with keys
@@ -64,6 +66,10 @@ def field_values(session: Session, unit: Unit, draft: Draft, address: Address) -
     if session.binder.can_make(current):
         # A small id would hit whatever earlier requests left, which makes for a long case.
         values = [v for v in values if not 0 < (as_number(v.value) or 0) < 10_000]
+    if CSV in address and isinstance(current, Want) and current.attribute not in IDS:
+        # An import may pass over what exists, and read the other cells only of what is new.
+        new = ValueMaker(session.rng).make(Shape("string"), name_of(address))
+        values.insert(0, Hostile(new, "", True, True))
     others: list[Tree] = session.pool.found_values(current) if isinstance(current, Want) else []
     if (
         address[0] == "path"

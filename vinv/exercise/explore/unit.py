@@ -79,6 +79,7 @@ class Unit:
     entered: bool = False
     succeeded: bool = False
     refusal: str = ""  # the latest reason why a plain request did not succeed
+    refusal_reach: int = 0  # how far the request that it is about got, in arms
     broke: bool = False  # that reason is a 5xx
     met_resource: bool = False  # it has refused a request about one that exists
     lacks_table: str = ""  # which vinv may have failed to create

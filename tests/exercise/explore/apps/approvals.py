@@ -7,6 +7,7 @@ from flask import Flask, abort, g, request
 app = Flask(__name__)
 claims, numbers = {}, itertools.count(4001)
 RATES = {"EUR": 1, "USD": 2}
+WAYS = ("wire", "card", "cash")
 
 
 @app.before_request
@@ -61,6 +62,16 @@ def reject(claim_id):
     claim["verdicts"] += 1
     claim["state"] = "rejected"
     return {"share": 1 / (2 - claim["verdicts"])}
+
+
+@app.post("/claims/<int:claim_id>/pay")
+def pay(claim_id):
+    claim, body = claim_in(claim_id, "submitted", own=False), request.get_json(silent=True)
+    way = body.get("way") if isinstance(body, dict) else None
+    if way not in WAYS:
+        return {"error": "unknown way"}, 422
+    claim["state"] = "paid"
+    return {"days": [2, 1][WAYS.index(way)]}
 
 
 @app.post("/claims/<int:claim_id>/reopen")

@@ -38,9 +38,10 @@ async def stock(file: UploadFile):
 @app.post("/rates")
 async def rates(file: UploadFile):
     reader = csv.DictReader(await text_of(file))
+    rows = list(reader)
     if not {"zone", "plan"} <= set(reader.fieldnames or ()):
         raise HTTPException(400, "Not a table of rates.")
-    return [{}[row["zone"]] for row in reader if row["plan"] == "legacy-2019"]
+    return [{}[row["zone"]] for row in rows if row["plan"] == "legacy-2019"]
 
 
 @app.post("/marks")

@@ -135,7 +135,7 @@ class Exchange:
                 "arms": list(run.arms),
                 "comparisons": list(run.comparisons),
                 "asked": [key for key in keys if key[0] != asked.COLUMN.location],
-                "columns": tables.columns(self.inputs, keys) if self.inputs else [],
+                "columns": tables.columns(self.inputs, keys, self.status) if self.inputs else [],
                 "fault": fault and fault | {"unhandled": self.crashed},
                 "blocked": list(run.blocked),
                 "mail": mail.take() if self.steered is None else [],

@@ -30,7 +30,8 @@ class Table:
         models = (vars(each) for each in used.values() if issubclass(type(each), type))
         self.modelled = [word for each in models for word in _words(each.get(_MODEL_FIELDS))]
         constants = [constant for code in codes for constant in code.co_consts]
-        texts = _words(constants) + [word for each in constants for word in _words(each)]
+        in_sets = [word for each in constants if type(each) is frozenset for word in _words(each)]
+        texts = in_sets or [word for each in (constants, *constants) for word in _words(each)]
         self.texts = list(filter(_COLUMN.fullmatch, texts))
         self.rows_read = 0
 
@@ -40,13 +41,14 @@ def patch_csv(module: ModuleType) -> None:
     hooks.after(module.DictReader, "__next__", _read_row)
 
 
-def columns(inputs: Inputs, asked: list[tuple[str, str]]) -> list[str]:
+def columns(inputs: Inputs, asked: list[tuple[str, str]], status: int | None) -> list[str]:
     """A handler that refused the header read no cell, so any text in it may be a column."""
     table: Table | None = inputs.table
     if table is None:
         return []
     found = table.listed + [key for location, key in asked if location == COLUMN.location]
-    found = found or (table.modelled if table.rows_read else table.texts)
+    found = found or (table.modelled if table.rows_read else [])
+    found = found or (table.texts if not table.rows_read or status in (400, 422) else [])
     return list(dict.fromkeys(found))[:_MOST_COLUMNS]
 
 
