@@ -174,7 +174,10 @@ class Sweeper:
             for address in old:
                 is_id = isinstance(seed.draft.get(address), Want)
                 if address not in guards and not is_id:
-                    tier = 2 if len(old) < 12 else 3
+                    is_new_row = any(
+                        CSV in guard and guard[:-1] == address[:-1] for guard in guards
+                    )
+                    tier = 1 if is_new_row else 2 if len(old) < 12 else 3
                     if seed.draft.get(address) is MISSING:
                         seed.unit.plan(tier, self._fill(seed, seed.draft, address))
                     seed.unit.plan(tier, self._sweep(seed, seed.draft, address, first=True))
