@@ -67,3 +67,8 @@ def test_no_range_is_learned_for_an_id():
     for n in range(6):
         learner.see("GET /", {"id": n, "ownerId": n, "tag_ids": [n], "paid": n}, SIEVE)
     assert [each.pointer for each in learner.invariants("") if each.rule == "range"] == ["/paid"]
+
+
+def test_a_memory_address_is_not_kept_though_both_runs_agree_on_it():
+    body = {"worker": 0x7F9C2A1FE6C0, "count": 8}
+    assert list(agreed(observed(body), observed(body)).values) == ["/count"]

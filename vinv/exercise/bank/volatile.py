@@ -8,6 +8,7 @@ from vinv.messages.case import Json
 
 DAY_S = 86400
 _NEAR_DAYS = 400
+_ADDRESSES = range(2**46, 2**48, 8)  # such as a thread's id, which a reset by forking keeps
 
 _SECRET_WORDS = frozenset(
     [
@@ -110,6 +111,8 @@ def is_volatile(key: str, value: Json, sent: str, now: float) -> bool:
         return bool(_RANDOM_TEXT.search(value)) or _tells_the_time(key, value, now)
     if not isinstance(value, int | float):
         return False
+    if isinstance(value, int) and value in _ADDRESSES:
+        return str(value) not in sent
     named = set(words_of(key))
     if named & _CLOCK_WORDS or (not isinstance(value, bool) and _is_epoch(value, now)):
         return True
