@@ -72,3 +72,11 @@ def test_no_range_is_learned_for_an_id():
 def test_a_memory_address_is_not_kept_though_both_runs_agree_on_it():
     body = {"worker": 0x7F9C2A1FE6C0, "count": 8}
     assert list(agreed(observed(body), observed(body)).values) == ["/count"]
+
+
+def test_the_items_of_an_array_of_unsteady_length_are_not_compared():
+    first, second = ({"jobs": jobs, "tags": ["a"]} for jobs in (["x"], ["x", "y"]))
+    baseline = agreed(observed(first), observed(second))
+    now = observed({"jobs": ["z", "x"], "tags": ["b"]})
+    [change] = changes(baseline, now, same_code=False, period=(0, 0))
+    assert change.detail == '/tags/0 was "a", now "b"'

@@ -77,10 +77,14 @@ def _could_hold(answer: Baseline, place: str) -> bool:
 def _value_changes(
     before: Baseline, now: Baseline, same_code: bool, period: Period
 ) -> Iterator[Change]:
+    # Items have no fixed places in an array whose length differed between the first two runs.
+    lengths = (place for place in now.values if place.endswith(LENGTH))
+    unsteady = tuple(each.removesuffix("(length)") for each in lengths if each not in before.values)
     differing = [
         place
         for place, value in before.values.items()
         if now.values.get(place, value) != value
+        and not place.startswith(unsteady)
         and not (same_code and (place == PAGE or _items(value) == _items(now.values[place])))
         and not _is_the_clock(place, value, now.values[place], period)
     ]
