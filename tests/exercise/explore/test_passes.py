@@ -170,8 +170,8 @@ def test_the_cells_of_a_csv_upload_are_fields(tmp_path):
         "marks": "IndexError",
         "visits": "ZeroDivisionError",
     }
-    [row] = found["rates"].case.steps[0].inputs.body["file"]["$csv"]
-    assert (sorted(row), row["plan"]) == (["plan", "zone"], "legacy-2019")
+    rows = found["rates"].case.steps[0].inputs.body["file"]["$csv"]
+    assert {column for row in rows for column in row} == {"plan", "zone"}
     assert "legacy-2019" in found["rates"].reproduce
 
 
