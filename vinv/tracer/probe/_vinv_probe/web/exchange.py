@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from .. import runs
 from ..runs import Run, end_run, start_run
-from . import asked, channel, faults, handlers, mail, stacks, tables
+from . import asked, channel, faults, handlers, mail, stacks
 from .hooks import quietly
 from .routes import table
 
@@ -125,6 +125,7 @@ class Exchange:
         handler = quietly(self.handler)
         ran = handler is not None and self.entered(handler)
         keys = (quietly(self.inputs.keys, run.lookups) if self.inputs else None) or []
+        upload = self.inputs.table if self.inputs else None
         fault = cause and quietly(faults.describe, cause, handler, ran, self.status)
         (channel if self.steered is None else self.steered).send(
             {
@@ -135,7 +136,7 @@ class Exchange:
                 "arms": list(run.arms),
                 "comparisons": list(run.comparisons),
                 "asked": [key for key in keys if key[0] != asked.COLUMN.location],
-                "columns": tables.columns(self.inputs, keys, self.status) if self.inputs else [],
+                "columns": upload.columns(keys, self.status) if upload else [],
                 "fault": fault and fault | {"unhandled": self.crashed},
                 "blocked": list(run.blocked),
                 "mail": mail.take() if self.steered is None else [],

@@ -35,21 +35,17 @@ class Table:
         self.texts = list(filter(_COLUMN.fullmatch, texts))
         self.rows_read = 0
 
+    def columns(self, asked: list[tuple[str, str]], status: int | None) -> list[str]:
+        """A handler that refused the header read no cell, so any text in it may be a column."""
+        found = self.listed + [key for location, key in asked if location == COLUMN.location]
+        found = found or (self.modelled if self.rows_read else [])
+        found = found or (self.texts if not self.rows_read or status in (400, 422) else [])
+        return list(dict.fromkeys(found))[:_MOST_COLUMNS]
+
 
 def patch_csv(module: ModuleType) -> None:
     hooks.before(module.DictReader, "__init__", _opened)
     hooks.after(module.DictReader, "__next__", _read_row)
-
-
-def columns(inputs: Inputs, asked: list[tuple[str, str]], status: int | None) -> list[str]:
-    """A handler that refused the header read no cell, so any text in it may be a column."""
-    table: Table | None = inputs.table
-    if table is None:
-        return []
-    found = table.listed + [key for location, key in asked if location == COLUMN.location]
-    found = found or (table.modelled if table.rows_read else [])
-    found = found or (table.texts if not table.rows_read or status in (400, 422) else [])
-    return list(dict.fromkeys(found))[:_MOST_COLUMNS]
 
 
 @observer
