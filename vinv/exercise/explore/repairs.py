@@ -31,7 +31,7 @@ from vinv.exercise.inputs.values import (
     unrepeating,
     words_of,
 )
-from vinv.messages.feedback import Location
+from vinv.messages.feedback import Comparison, Location
 
 _CONFLICT = re.compile(r"already|unique|duplicate|taken|overlap", re.I)
 _LAST_COMPARISONS = 6
@@ -40,6 +40,12 @@ _OTHER_KINDS: tuple[Tree, ...] = (
     *(1, "1", {}, "text", [{}], [1], DATE, True, MISSING, ["text"], 100, MOMENT),
     *("user@example.com", "https://example.com/", EXAMPLE_PASSWORD, "ABC", "a longer text " * 3),
 )
+
+
+def _last_comparisons(sent: Sent) -> Iterator[Comparison]:
+    """The latest first."""
+    feedback = sent.reply.feedback
+    return reversed(feedback.comparisons[-_LAST_COMPARISONS:] if feedback else ())
 
 
 class Repairs:
@@ -118,12 +124,13 @@ class Repairs:
 
     def _members_for(self, address: Address, sent: Sent) -> list[Tree]:
         """What the code last looked for this field's value among, if it was not there."""
-        feedback = sent.reply.feedback
-        found = Substitutions(parts_of(sent.entry.step.inputs), self._session.bench.runner.redact)
-        for comparison in reversed(feedback.comparisons[-_LAST_COMPARISONS:] if feedback else ()):
+        for comparison in _last_comparisons(sent):
             if comparison.op == "in" and holds(comparison) is False:
-                return found.for_values(comparison).get(address, [])[:2]
+                return self._substitutions(sent).for_values(comparison).get(address, [])[:2]
         return []
+
+    def _substitutions(self, sent: Sent) -> Substitutions:
+        return Substitutions(parts_of(sent.entry.step.inputs), self._session.bench.runner.redact)
 
     def _learn(self, address: Address, draft: Draft) -> None:
         places: dict[str | int, Location] = {"query": "query", "headers": "header"}
@@ -166,9 +173,8 @@ class Repairs:
 
     def follow_comparisons(self, draft: Draft, sent: Sent) -> bool:
         """The last comparison that an input reached is the likeliest to have refused it."""
-        feedback = sent.reply.feedback
-        found = Substitutions(parts_of(sent.entry.step.inputs), self._session.bench.runner.redact)
-        for comparison in reversed(feedback.comparisons[-_LAST_COMPARISONS:] if feedback else ()):
+        found = self._substitutions(sent)
+        for comparison in _last_comparisons(sent):
             for address, values in found.for_values(comparison).items():
                 is_known = isinstance(draft.get(address), Want | Own)
                 is_open = not is_known and len(self._tried.get(address, ())) < 4
