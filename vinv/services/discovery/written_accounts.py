@@ -14,7 +14,7 @@ from vinv.services.discovery.evaluate import Evaluator
 from vinv.services.discovery.preparing import seed_files
 from vinv.services.discovery.values import UNKNOWN, Survey
 
-MOST_ACCOUNTS = 4
+_MOST_ACCOUNTS = 4
 _MOST_STATEMENTS = 5000  # followed in one file
 _MOST_ROUNDS = 12  # of one loop
 _DEEPEST_CALL = 3
@@ -39,7 +39,7 @@ class _Hashed:
 
 @dataclass
 class _Record:
-    """The arguments of a call, or the members of a dict, that may describe a person."""
+    """The arguments of a call that may make an account, and what is set on its result."""
 
     facts: dict[str, object]
     where: str
@@ -86,7 +86,7 @@ def written_accounts(draft: Draft) -> list[Credential]:
         source = f"{record.where} ({role})" if role else record.where
         account = Credential(name, record.password, {}, admin, source, email, guessed=True)
         ranked.append((rank, account))
-    return [account for _, account in sorted(ranked, key=lambda pair: pair[0])][:MOST_ACCOUNTS]
+    return [account for _, account in sorted(ranked, key=lambda pair: pair[0])][:_MOST_ACCOUNTS]
 
 
 @dataclass
